@@ -1,0 +1,75 @@
+// The extension takes addresses and sizes, not tensors, so it neither links nor depends on a
+// version of torch. Only kgzl/ops/ calls it, and vouches for the addresses.
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <tuple>
+
+#include "cpu/ops.h"
+
+namespace py = pybind11;
+
+namespace kgzl {
+namespace {
+
+using Address = uintptr_t;
+// rows, size, ptr, num_graphs
+using BatchArgument = std::tuple<Address, int64_t, Address, int64_t>;
+// ptr, links
+using AdjacencyArgument = std::pair<Address, Address>;
+
+template <class T>
+T* at(Address address) {
+  return reinterpret_cast<T*>(address);
+}
+
+template <class Row>
+Batch<Row> to_batch(const BatchArgument& argument) {
+  const auto [rows, size, ptr, num_graphs] = argument;
+  return {at<Row>(rows), size, at<int64_t>(ptr), num_graphs};
+}
+
+Adjacency to_adjacency(const AdjacencyArgument& argument) {
+  return {at<int64_t>(argument.first), at<Link>(argument.second)};
+}
+
+// `call` is a kgzl.ops.native.Call.
+Context to_context(py::handle call) {
+  return {call.attr("num_threads").cast<int>(), [call](const char* name, int64_t bytes) {
+            py::gil_scoped_acquire gil;
+            return at<void>(call.attr("allocate")(name, bytes).cast<Address>());
+          }};
+}
+
+int64_t relation_similarity(py::handle call, const BatchArgument& triples, int64_t num_relations,
+                            int measure, int64_t num_bins, bool normalize) {
+  const Context context = to_context(call);
+  const SimilarityOptions options{num_relations, Measure{measure}, num_bins, normalize};
+  py::gil_scoped_release no_gil;
+  return cpu::relation_similarity(to_batch<Triple>(triples), options, context);
+}
+
+void rank_bins(py::handle call, const BatchArgument& weights, int64_t num_bins) {
+  const Context context = to_context(call);
+  py::gil_scoped_release no_gil;
+  cpu::rank_bins(to_batch<float>(weights), num_bins, context);
+}
+
+void induced_subgraphs(py::handle call, const BatchArgument& queries, int64_t num_entities,
+                       const AdjacencyArgument& facts, const AdjacencyArgument& neighbours,
+                       int64_t hops, int64_t fanout) {
+  const Context context = to_context(call);
+  const SubgraphOptions options{num_entities, to_adjacency(facts), to_adjacency(neighbours), hops,
+                                fanout};
+  py::gil_scoped_release no_gil;
+  cpu::induced_subgraphs(to_batch<Triple>(queries), options, context);
+}
+
+}  // namespace
+}  // namespace kgzl
+
+PYBIND11_MODULE(_C, module) {
+  module.def("relation_similarity", &kgzl::relation_similarity);
+  module.def("rank_bins", &kgzl::rank_bins);
+  module.def("induced_subgraphs", &kgzl::induced_subgraphs);
+}

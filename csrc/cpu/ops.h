@@ -1,0 +1,21 @@
+// The CPU launchers. Results are allocated through the context, under the names given here.
+#pragma once
+
+#include "common.h"
+#include "induced_subgraphs.h"
+#include "relation_similarity.h"
+
+namespace kgzl::cpu {
+
+// Allocates ptr, edge_index, weight and bin. Returns the largest relation id + 1.
+int64_t relation_similarity(const Batch<Triple>& triples, const SimilarityOptions& options,
+                            const Context& context);
+
+// Allocates bin.
+void rank_bins(const Batch<float>& weights, int64_t num_bins, const Context& context);
+
+// Allocates ptr and triples.
+void induced_subgraphs(const Batch<Triple>& queries, const SubgraphOptions& options,
+                       const Context& context);
+
+}  // namespace kgzl::cpu

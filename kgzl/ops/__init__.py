@@ -1,0 +1,15 @@
+"""Native operations on knowledge graphs. Importing them loads neither DGL nor transformers."""
+
+from kgzl.ops.induced_subgraphs import Adjacency, induced_subgraphs
+from kgzl.ops.rank_bins import rank_bins
+from kgzl.ops.relation_graph import RelationGraph
+from kgzl.ops.relation_similarity import Measure, relation_similarity
+
+__all__ = [
+    "Adjacency",
+    "Measure",
+    "RelationGraph",
+    "induced_subgraphs",
+    "rank_bins",
+    "relation_similarity",
+]

@@ -1,0 +1,74 @@
+"""Conditional subgraphs: the part of a knowledge graph around each group of queries."""
+
+import torch
+from torch import Tensor
+
+from kgzl.ops import native
+from kgzl.ops.native import Array
+
+
+class Adjacency:
+    """Rows (entity, relation, other entity), grouped by entity in their given order.
+
+    It is checked once, when made, so that a call to `induced_subgraphs` costs only what it visits.
+    """
+
+    def __init__(self, triples: Array, num_entities: int) -> None:
+        rows = native.as_triples("triples", triples)
+        self.num_entities = native.as_count("num_entities", num_entities, 0)
+        ends = rows[:, ::2]
+        if len(rows) and (ends.min() < 0 or ends.max() >= num_entities):
+            raise ValueError(f"triples holds an entity id outside 0 .. {num_entities - 1}.")
+        entities, order = rows[:, 0].sort(stable=True)
+        self._ptr = torch.searchsorted(entities, torch.arange(num_entities + 1, device=rows.device))
+        self._links = torch.stack([rows[order, 2], rows[order, 1]], dim=1)
+
+    @property
+    def device(self) -> torch.device:
+        return self._ptr.device
+
+    def _addresses(self) -> tuple[int, int]:
+        return self._ptr.data_ptr(), self._links.data_ptr()
+
+
+def induced_subgraphs(
+    facts: Adjacency,
+    neighbours: Adjacency,
+    queries: Array,
+    *,
+    ptr: Array | None = None,
+    hops: int = 2,
+    fanout: int = 50,
+) -> tuple[Tensor, Tensor]:
+    """Cuts one subgraph for each group of queries (Eq. 1 of the SAZRL paper).
+
+    A subgraph has the entities within `hops` steps of its queries' entities, and every fact between
+    two of them. The relation of the group's first query is hidden: its facts are neither walked
+    along nor kept.
+
+    Args:
+        facts: the knowledge graph.
+        neighbours: each entity's distinct neighbours, best first; a step takes the first `fanout`.
+            A row's relation is the only one that joins its two entities, or -1 if several do.
+        queries: [Q, 3] (head, relation, tail), with -1 for an open end.
+        ptr: [G + 1] offsets into the queries. Default: one group.
+
+    Returns:
+        Triples [T, 3] and their offsets [G + 1], ready for `relation_similarity`. Each graph holds
+        its queries, then its facts.
+    """
+    if (neighbours.num_entities, neighbours.device) != (facts.num_entities, facts.device):
+        raise ValueError("neighbours must have the same entities and device as facts.")
+    rows = native.as_triples("queries", queries).to(facts.device)
+    offsets = native.as_ptr(ptr, rows)
+    call = native.Call(facts.device)
+    native.extension.induced_subgraphs(
+        call,
+        native.batch(rows, offsets),
+        facts.num_entities,
+        facts._addresses(),
+        neighbours._addresses(),
+        native.as_count("hops", hops, 0),
+        native.as_count("fanout", fanout, 0),
+    )
+    return call.result("triples").view(-1, 3), call.result("ptr")

@@ -1,0 +1,65 @@
+"""Relation graphs: how much any two relations share their heads and their tails."""
+
+from typing import Literal, get_args
+
+import torch
+
+from kgzl.ops import native
+from kgzl.ops.native import Array
+from kgzl.ops.rank_bins import MAX_BINS
+from kgzl.ops.relation_graph import RelationGraph
+
+Measure = Literal["cooccurrence", "jaccard", "ppmi"]
+MEASURES = get_args(Measure)  # in the order of the C++ enum
+
+
+def relation_similarity(
+    triples: Array,
+    num_relations: int | None = None,
+    *,
+    ptr: Array | None = None,
+    measure: Measure = "cooccurrence",
+    num_bins: int | None = None,
+    normalize: bool = False,
+) -> RelationGraph:
+    """Builds the relation graph of each knowledge graph in a batch.
+
+    With `M_h[e, r]` the number of rows that have head e and relation r, `D_h` the diagonal of its
+    row sums, and likewise for tails, co-occurrence is `M_hᵀ D_h⁻² M_h + M_tᵀ D_t⁻² M_t` (Eq. 3-4
+    of the SAZRL paper). Jaccard and PPMI follow Eq. 12-24. No order, numbering, batching or thread
+    count changes a bit of the result.
+
+    Args:
+        triples: [T, 3] integer (head, relation, tail). A head or tail of -1 is the open end of a
+            query pair, and the row counts on its other side only. Repeated rows count again.
+        num_relations: R. Default: the largest relation id + 1.
+        ptr: [G + 1] offsets; graph g is `triples[ptr[g]:ptr[g + 1]]`. Default: one graph.
+        measure: "cooccurrence", "jaccard" or "ppmi".
+        num_bins: also give each edge its bin; see `rank_bins`.
+        normalize: scale each graph's weights to sum to one. Bins stay the same.
+    """
+    rows = native.as_triples("triples", triples)
+    offsets = native.as_ptr(ptr, rows)
+    if measure not in MEASURES:
+        raise ValueError(f"measure must be one of {', '.join(MEASURES)}, not {measure!r}.")
+    if num_relations is not None:
+        num_relations = native.as_count("num_relations", num_relations, 0)
+    if num_bins is not None:
+        num_bins = native.as_count("num_bins", num_bins, 1, MAX_BINS)
+
+    call = native.Call(rows.device)
+    relations_found = native.extension.relation_similarity(
+        call,
+        native.batch(rows, offsets),
+        native.LARGEST_INT64 if num_relations is None else num_relations,
+        MEASURES.index(measure),
+        num_bins or 0,
+        bool(normalize),
+    )
+    return RelationGraph(
+        ptr=call.result("ptr"),
+        edge_index=call.result("edge_index").view(2, -1),
+        weight=call.result("weight", torch.float32),
+        bin=call.result("bin") if num_bins else None,
+        num_relations=relations_found if num_relations is None else num_relations,
+    )
