@@ -1,0 +1,72 @@
+"""Turns whatever a user calls their data into a Dataset."""
+
+import os
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
+import platformdirs
+
+from kgzl.data import nell_zs, sample
+from kgzl.data.dataset import Dataset
+from kgzl.data.download import DownloadError
+from kgzl.data.folders import Tables, write_tables
+from kgzl.data.knowledge_graph import KnowledgeGraph
+
+Data = str | PathLike[str] | KnowledgeGraph | Dataset
+
+DOWNLOADS: dict[str, Callable[[], Tables]] = {"nell-zs": nell_zs.download_tables}
+
+
+def load_dataset(data: Data) -> Dataset:
+    """Opens a graph, a file of triples, a data folder, or a data set by name.
+
+    A name is looked up under `$KGZL_DATA`, then in the cache, and then downloaded.
+    """
+    if isinstance(data, Dataset):
+        return data
+    if isinstance(data, KnowledgeGraph):
+        return Dataset("graph", {"train": data})
+    path = Path(data)
+    if path.is_dir():
+        return Dataset.from_folder(path)
+    if path.exists():
+        return Dataset(path.name, {"train": path})
+    if not isinstance(data, str) or path.name != data:
+        raise FileNotFoundError(f"There is no file or folder {path}.")
+    return _load_named(data)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("KGZL_CACHE") or platformdirs.user_cache_dir("kgzl"))
+
+
+def _load_named(name: str) -> Dataset:
+    if name == "sample":
+        return sample.dataset()
+    if (root := os.environ.get("KGZL_DATA")) and (Path(root) / name).is_dir():
+        return Dataset.from_folder(Path(root) / name, name)
+    folder = cache_folder() / name
+    if not folder.is_dir():
+        _download(name, folder)
+    return Dataset.from_folder(folder, name)
+
+
+def _download(name: str, folder: Path) -> None:
+    if name not in DOWNLOADS:
+        raise FileNotFoundError(
+            f"{name} is not a file, a folder, a folder under $KGZL_DATA, or one of the data sets "
+            f"{', '.join([*DOWNLOADS, 'sample'])}."
+        )
+    try:
+        tables = DOWNLOADS[name]()
+    except DownloadError as error:
+        raise DownloadError(
+            f"{name} is not on this machine and {error}; put its folder under $KGZL_DATA, or set "
+            "$KGZL_MIRROR to a server that has its files."
+        ) from error
+    try:
+        write_tables(folder, tables)
+    except OSError:
+        if not folder.is_dir():  # otherwise another process finished the same download first
+            raise
