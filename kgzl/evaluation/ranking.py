@@ -1,0 +1,76 @@
+"""Filtered ranks of the answers to one relation's queries, in bounded memory."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from kgzl.evaluation.scorer import End, Scorer
+
+MAX_SCORES = 2**23  # in memory at once, unless a single query has more candidates
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The queries of one relation in one direction. Ids past the model's are entities it lacks.
+
+    Attributes:
+        queries: [Q, 2] (anchor, answer).
+        known: [K, 2] every true (anchor, answer), the queries included.
+        pool: [C] sorted candidates, or None for all of the model's entities.
+    """
+
+    relation: str
+    missing: End
+    queries: Tensor
+    known: Tensor
+    pool: Tensor | None
+
+
+def rank_answers(scorer: Scorer, task: Task) -> Tensor:
+    """[Q] `1 + rivals that score higher + half of those that score the same`.
+
+    A query's rivals are the candidates that are not true answers to it. Its own answer is ranked
+    even if the pool lacks it. An entity that the model lacks scores below all others.
+    """
+    num_entities = len(scorer.graph.entities)
+    pool = torch.arange(num_entities) if task.pool is None else task.pool
+    columns = torch.cat([pool, task.queries[:, 1]]).unique()
+    outside_pool = (~torch.isin(columns, pool)).nonzero().flatten()
+    anchors, row_of = task.queries[:, 0].unique(return_inverse=True)
+    column_of = torch.searchsorted(columns, task.queries[:, 1].contiguous())
+    known = task.known[
+        torch.isin(task.known[:, 0], anchors) & torch.isin(task.known[:, 1], columns)
+    ]
+    known_row, known_column = map(torch.searchsorted, (anchors, columns), known.T.contiguous())
+
+    ranks = torch.empty(len(task.queries), dtype=torch.float64)
+    step = max(1, MAX_SCORES // len(columns))
+    for start in range(0, len(anchors), step):
+        scores = _score(scorer, task, anchors[start : start + step], columns)
+        queries = (row_of // step == start // step).nonzero().flatten()
+        answer_scores = scores[row_of[queries] - start, column_of[queries]]
+        # NaN is neither above nor equal to anything, which takes a candidate out of the race.
+        here = known_row // step == start // step
+        scores[known_row[here] - start, known_column[here]] = torch.nan
+        scores[:, outside_pool] = torch.nan
+        for part, answers in zip(queries.split(step), answer_scores.split(step), strict=True):
+            rivals = scores.index_select(0, row_of[part] - start)
+            above = (rivals > answers[:, None]).sum(1, dtype=torch.int32)
+            level = (rivals == answers[:, None]).sum(1, dtype=torch.int32)
+            ranks[part] = (1 + above + level.double() / 2).cpu()
+    return ranks
+
+
+def _score(scorer: Scorer, task: Task, anchors: Tensor, columns: Tensor) -> Tensor:
+    """[len(anchors), len(columns)]. Both are sorted, so entities that the model lacks come last."""
+    num_entities = len(scorer.graph.entities)
+    scorable_anchors, candidates = anchors[anchors < num_entities], columns[columns < num_entities]
+    everything = len(candidates) == num_entities
+    scores = scorer.score_ids(
+        scorable_anchors, task.relation, None if everything else candidates, task.missing
+    )
+    if scores.numel() and scores.max().isnan():
+        raise ValueError(f"The model gave a NaN score for the relation {task.relation!r}.")
+    padding = (0, len(columns) - len(candidates), 0, len(anchors) - len(scorable_anchors))
+    return torch.nn.functional.pad(scores, padding, value=-torch.inf)

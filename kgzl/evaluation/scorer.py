@@ -1,0 +1,26 @@
+"""What the evaluator needs from a model."""
+
+from typing import Literal, Protocol
+
+from torch import Tensor
+
+from kgzl.data import KnowledgeGraph
+
+End = Literal["head", "tail"]
+
+
+class Scorer(Protocol):
+    graph: KnowledgeGraph  # the training facts; its entity ids are the ones in use below
+
+    def score_ids(
+        self, anchors: Tensor, relation: str, candidates: Tensor | None, missing: End
+    ) -> Tensor:
+        """[A, C] scores of each candidate as the `missing` end of a triple with each anchor.
+
+        Args:
+            anchors: [A] the known entity of each query.
+            relation: a label, which need not be in the graph.
+            candidates: [C] entities, or None for all of them in order.
+            missing: the end that is asked for.
+        """
+        ...
