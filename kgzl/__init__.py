@@ -1,0 +1,47 @@
+"""Knowledge graph completion for relations and entities that are new."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kgzl.api import load, train
+    from kgzl.data import KnowledgeGraph, load_dataset
+    from kgzl.evaluation import evaluate
+    from kgzl.model import Model, Prediction
+    from kgzl.sazrl import SazrlConfig
+
+__all__ = [
+    "KnowledgeGraph",
+    "Model",
+    "Prediction",
+    "SazrlConfig",
+    "evaluate",
+    "load",
+    "load_dataset",
+    "train",
+]
+
+# Imported on first use, so that `kgzl --help` and `import kgzl.ops` pay only for what they need.
+_HOMES = {
+    "KnowledgeGraph": "data",
+    "Model": "model",
+    "Prediction": "model",
+    "SazrlConfig": "sazrl",
+    "evaluate": "evaluation",
+    "load": "api",
+    "load_dataset": "data",
+    "train": "api",
+}
+_SUBPACKAGES = ("data", "evaluation", "nn", "ops")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return importlib.import_module(f"kgzl.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"kgzl.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'kgzl' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBPACKAGES]

@@ -1,0 +1,3 @@
+from kgzl.cli import main
+
+raise SystemExit(main())

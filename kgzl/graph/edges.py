@@ -1,0 +1,74 @@
+"""The message-passing primitives that layers are written on, in DGL and in plain torch."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+
+from kgzl.graph.backend import backend_for
+from kgzl.ops.optional_dgl import require_dgl
+
+if TYPE_CHECKING:
+    import dgl
+
+
+class Edges(ABC):
+    """E edges, each from one of S sources to one of N targets. Values have H heads of width D."""
+
+    source: Tensor
+    target: Tensor
+
+    @staticmethod
+    def between(source: Tensor, target: Tensor, num_sources: int, num_targets: int) -> "Edges":
+        if backend_for(source.device) == "torch":
+            return TorchEdges(source, target, num_targets)
+        return DglEdges(require_dgl().create_block((source, target), num_sources, num_targets))
+
+    @abstractmethod
+    def add(self, at_source: Tensor, at_target: Tensor) -> Tensor:
+        """[S, H, D], [N, H, D] -> [E, H, D]: the sum of each edge's two ends."""
+
+    @abstractmethod
+    def softmax(self, logits: Tensor) -> Tensor:
+        """[E, H] -> [E, H], summing to one over the edges into each target."""
+
+    @abstractmethod
+    def weighted_sum(self, at_source: Tensor, weights: Tensor) -> Tensor:
+        """[S, H, D], [E, H] -> [N, H, D]: what the edges bring to each target."""
+
+
+class DglEdges(Edges):
+    def __init__(self, graph: "dgl.DGLGraph") -> None:
+        self._graph, self._ops = graph, require_dgl().ops
+        self.source, self.target = graph.edges()
+
+    def add(self, at_source: Tensor, at_target: Tensor) -> Tensor:
+        return self._ops.u_add_v(self._graph, at_source, at_target)
+
+    def softmax(self, logits: Tensor) -> Tensor:
+        return self._ops.edge_softmax(self._graph, logits)
+
+    def weighted_sum(self, at_source: Tensor, weights: Tensor) -> Tensor:
+        return self._ops.u_mul_e_sum(self._graph, at_source, weights.unsqueeze(-1))
+
+
+class TorchEdges(Edges):
+    def __init__(self, source: Tensor, target: Tensor, num_targets: int) -> None:
+        self.source, self.target, self._num_targets = source, target, num_targets
+
+    def add(self, at_source: Tensor, at_target: Tensor) -> Tensor:
+        return at_source.index_select(0, self.source) + at_target.index_select(0, self.target)
+
+    def softmax(self, logits: Tensor) -> Tensor:
+        largest = logits.new_full((self._num_targets, logits.shape[1]), -torch.inf)
+        largest.scatter_reduce_(0, self.target[:, None].expand_as(logits), logits.detach(), "amax")
+        weights = (logits - largest.index_select(0, self.target)).exp()
+        return weights / self._sum(weights).index_select(0, self.target)
+
+    def weighted_sum(self, at_source: Tensor, weights: Tensor) -> Tensor:
+        return self._sum(at_source.index_select(0, self.source) * weights.unsqueeze(-1))
+
+    def _sum(self, on_edges: Tensor) -> Tensor:
+        totals = on_edges.new_zeros(self._num_targets, *on_edges.shape[1:])
+        return totals.index_add_(0, self.target, on_edges)

@@ -1,0 +1,117 @@
+"""What every trained model offers: labels in, scores and ranked facts out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from kgzl.data import KnowledgeGraph
+from kgzl.evaluation import End
+from kgzl.training import SavedModel
+
+Examples = Sequence[tuple[str, str]]
+
+
+class Prediction(NamedTuple):
+    head: str
+    relation: str
+    tail: str
+    score: float
+
+
+class Model(ABC):
+    """A score depends on its query, its candidate and the model, never on the rest of the call."""
+
+    kind: str
+    graph: KnowledgeGraph
+
+    @abstractmethod
+    def score_ids(
+        self, anchors: Tensor, relation: str, candidates: Tensor | None, missing: End
+    ) -> Tensor:
+        """See `kgzl.evaluation.Scorer`."""
+
+    @abstractmethod
+    def to_saved(self) -> SavedModel: ...
+
+    def score_tails(
+        self,
+        heads: Sequence[str],
+        relation: str,
+        candidates: Sequence[str],
+        examples: Examples | None = None,
+    ) -> Tensor:
+        """[len(heads), len(candidates)] scores of (head, relation, candidate); higher is likelier.
+
+        Known facts are scored like any other. `examples` are known (head, tail) pairs of the
+        relation, and a model that cannot use them raises a ValueError.
+        """
+        return self._score_labels(heads, relation, candidates, "tail", examples)
+
+    def score_heads(
+        self,
+        tails: Sequence[str],
+        relation: str,
+        candidates: Sequence[str],
+        examples: Examples | None = None,
+    ) -> Tensor:
+        """[len(tails), len(candidates)] scores of (candidate, relation, tail), as `score_tails`."""
+        return self._score_labels(tails, relation, candidates, "head", examples)
+
+    def predict(
+        self,
+        *,
+        head: str | None = None,
+        relation: str,
+        tail: str | None = None,
+        top: int = 10,
+        examples: Examples | None = None,
+    ) -> list[Prediction]:
+        """The likeliest tails for a `head`, or heads for a `tail`, best first.
+
+        Facts that the model was trained on are left out.
+        """
+        anchor = head if head is not None else tail
+        if anchor is None or (head is not None and tail is not None):
+            raise ValueError("Give either a head or a tail, and the other end is predicted.")
+        if top < 1:
+            raise ValueError(f"top must be at least 1, not {top}.")
+        scores = self._score_labels(
+            [anchor], relation, None, "tail" if tail is None else "head", examples
+        )[0]
+
+        known = self.graph.pairs(relation) if tail is None else self.graph.pairs(relation).flip(1)
+        known_answers = known[known[:, 0] == self.graph.entity_ids[anchor], 1]
+        scores[known_answers] = -torch.inf
+        best, answers = scores.topk(min(top, len(scores) - len(known_answers)))
+        labels = (self.graph.entities[answer] for answer in answers.tolist())
+        return [
+            Prediction(anchor, relation, label, score)
+            if tail is None
+            else Prediction(label, relation, anchor, score)
+            for label, score in zip(labels, best.tolist(), strict=True)
+        ]
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Writes all that `kgzl.load` needs to a new or empty folder."""
+        self.to_saved().write(Path(folder))
+
+    def _score_labels(
+        self,
+        anchors: Sequence[str],
+        relation: str,
+        candidates: Sequence[str] | None,
+        missing: End,
+        examples: Examples | None,
+    ) -> Tensor:
+        if not isinstance(relation, str) or not relation.strip():
+            raise ValueError(f"The relation must be a label, not {relation!r}.")
+        if examples is not None and len(examples):
+            raise ValueError(f"A {self.kind} model cannot use examples.")
+        find = self.graph.find_entities
+        candidate_ids = None if candidates is None else find(candidates)
+        return self.score_ids(find(anchors), relation, candidate_ids, missing).cpu()

@@ -1,0 +1,14 @@
+"""Layers, interactions and losses, for kgzl's models and for yours."""
+
+from kgzl.nn.attention import RelationAttention
+from kgzl.nn.interactions import Interaction, Product, Rotation, Translation
+from kgzl.nn.losses import self_adversarial_loss
+
+__all__ = [
+    "Interaction",
+    "Product",
+    "RelationAttention",
+    "Rotation",
+    "Translation",
+    "self_adversarial_loss",
+]

@@ -1,0 +1,95 @@
+"""SAZRL's settings, and its presets."""
+
+import math
+from dataclasses import dataclass, fields
+from typing import Literal, get_args, get_origin
+
+from kgzl.ops import Measure
+
+
+@dataclass(frozen=True)
+class SazrlConfig:
+    """The defaults were chosen on validation data; docs/sazrl.md explains each."""
+
+    # Query graphs (section 4.1)
+    hops: int = 2
+    fanout: int = 50
+    measure: Measure = "cooccurrence"
+    num_bins: int = 5
+
+    # Relation updating (section 4.2)
+    feature_dim: int = 32
+    hidden_dim: int = 64
+    num_layers: int = 2
+    num_heads: int = 4
+    negative_slope: float = 0.2
+
+    # Scoring (section 4.3)
+    entity_dim: int = 256
+    interaction: Literal["product", "translation", "rotation"] = "product"
+    margin: float = 6.0  # of translation and rotation
+    loop_prior: bool = True  # score (e, r, e) by how common such facts are, not by Eq. 8
+
+    # Training (Algorithm 1)
+    batch_size: int = 500
+    num_negatives: int = 256
+    temperature: float = 0.5
+    entity_dropout: float = 0.3
+    entity_penalty: float = 0.0
+    entity_init: float = 0.01  # standard deviation
+    entity_rate: float = 0.03
+    learning_rate: float = 0.01
+    max_gradient_norm: float = 0.0  # 0 for no clipping
+    epochs: int = 20
+    patience: int = 20
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            _check_type(field.name, getattr(self, field.name), field.type)
+        if self.hidden_dim % self.num_heads:
+            raise ValueError("hidden_dim must be a multiple of num_heads.")
+        if self.interaction == "rotation" and self.entity_dim % 2:
+            raise ValueError("entity_dim must be even for the rotation interaction.")
+        if self.entity_dropout >= 1:
+            raise ValueError("entity_dropout must be below 1.")
+        if self.seed >= 2**63:
+            raise ValueError("seed must be below 2**63.")
+
+
+def _check_type(name: str, value: object, kind: object) -> None:
+    if get_origin(kind) is Literal:
+        fits, expected = value in get_args(kind), f"one of {', '.join(get_args(kind))}"
+    elif kind is bool:
+        fits, expected = isinstance(value, bool), "true or false"
+    elif kind is int:
+        least = 0 if name in ("hops", "seed") else 1
+        fits, expected = type(value) is int and value >= least, f"an integer of at least {least}"
+    else:
+        fits = isinstance(value, int | float) and 0 <= value < math.inf
+        expected = "a number of at least 0"
+    if not fits:
+        raise ValueError(f"{name} must be {expected}, not {value!r}.")
+
+
+PRESETS = {
+    "default": SazrlConfig(),
+    "paper": SazrlConfig(
+        feature_dim=300,
+        hidden_dim=600,
+        num_layers=3,
+        num_heads=8,
+        entity_dim=200,
+        loop_prior=False,
+        num_negatives=1000,
+        temperature=0.5,
+        entity_dropout=0.0,
+        entity_penalty=0.0,
+        entity_init=0.01,
+        entity_rate=5e-3,
+        learning_rate=5e-3,
+        max_gradient_norm=0.1,
+        epochs=50,
+        patience=50,
+    ),
+}

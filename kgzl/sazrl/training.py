@@ -1,0 +1,125 @@
+"""Trains SAZRL by hiding one seen relation at a time (Algorithm 1)."""
+
+import copy
+import math
+
+import torch
+from torch import Tensor
+
+from kgzl.data import Dataset
+from kgzl.evaluation import Evaluator
+from kgzl.graph import backend_for
+from kgzl.nn import self_adversarial_loss
+from kgzl.sazrl.config import SazrlConfig
+from kgzl.sazrl.model import Sazrl
+from kgzl.training import EarlyStopping, Progress, RowSparseAdagrad
+
+Batch = tuple[int, Tensor]  # a relation, and [B, 2] of its (head, tail) pairs
+
+
+def train_sazrl(dataset: Dataset, config: SazrlConfig, progress: Progress) -> Sazrl:
+    """Returns the best epoch on the validation split or, without that split, the last."""
+    model = Sazrl(dataset.train, config)
+    trainer = Trainer(model)
+    progress.say(f"Training SAZRL on {dataset.name}: {model.graph.describe()}")
+    progress.say(f"Device {model.device}, graph backend {backend_for(model.device)}")
+    validate = None
+    if "valid" in dataset.splits:
+        validate = Evaluator(model.graph, dataset.without_test(), "valid")
+        stopping = EarlyStopping(model.network, config.patience)
+        progress.say(f"Validating on {validate.protocol}")
+
+    for epoch in range(1, config.epochs + 1):
+        title = f"epoch {epoch}/{config.epochs}"
+        losses = [trainer.step(batch) for batch in progress.track(trainer.new_epoch(), title)]
+        loss = torch.stack(losses).mean().item()
+        if not math.isfinite(loss):
+            raise FloatingPointError(
+                f"The loss is not finite in {title}; lower the learning rates."
+            )
+        if validate is None:
+            progress.say(f"{title}  loss {loss:.4f}")
+            continue
+        mrr = validate(model).mrr
+        progress.say(f"{title}  loss {loss:.4f}  valid MRR {mrr:.4f}")
+        if stopping.should_stop(epoch, mrr):
+            break
+
+    if validate is not None:
+        stopping.restore_best()
+        progress.say(f"Keeping epoch {stopping.best_epoch}, valid MRR {stopping.best_score:.4f}")
+    return model
+
+
+class Trainer:
+    """Takes optimisation steps on a model. All of its randomness comes from the model's seed."""
+
+    def __init__(self, model: Sazrl) -> None:
+        self._model, self._config, self._network = model, model.config, model.network
+        self._background = copy.copy(model.background)  # the model keeps its own neighbours
+        self._random = torch.Generator(model.device).manual_seed(model.config.seed + 1)
+        self._optimizer = RowSparseAdagrad(
+            model.network.entities,
+            model.network.parameters(),
+            table_rate=model.config.entity_rate,
+            parameter_rate=model.config.learning_rate,
+            max_gradient_norm=model.config.max_gradient_norm or None,
+        )
+
+    def new_epoch(self) -> list[Batch]:
+        """Draws new neighbours, and deals every triple into a batch of its own relation."""
+        self._background.draw_neighbours(int(self._integers(2**62, 1)))
+        graph, batches = self._model.graph, []
+        for relation, label in enumerate(graph.relations):
+            pairs = graph.pairs(label).to(self._model.device)
+            if count := math.ceil(len(pairs) / self._config.batch_size):
+                parts = pairs[self._permutation(len(pairs))].tensor_split(count)
+                batches += [(relation, part) for part in parts]
+        return [batches[index] for index in self._permutation(len(batches)).tolist()]
+
+    def step(self, batch: Batch) -> Tensor:
+        """Learns from one batch, with negatives that its triples share. Returns the loss."""
+        relation, pairs = batch
+        config, interaction = self._config, self._network.interaction
+        z = self._network.encoder(self._background.for_pairs(pairs, relation))
+
+        negatives = self._integers(len(self._network.entities), config.num_negatives)
+        vectors = self._drop(self._optimizer.look_up(torch.cat([pairs.T.flatten(), negatives])))
+        half = config.num_negatives // 2
+        heads, tails, false_heads, false_tails = vectors.split(
+            [len(pairs), len(pairs), half, config.num_negatives - half]
+        )
+        tail_probes, head_probes = (
+            interaction.tail_probe(heads, z),
+            interaction.head_probe(tails, z),
+        )
+        positive = interaction.score_each(tail_probes, tails)
+        negative = torch.cat(
+            [
+                interaction.score_all(head_probes, false_heads),
+                interaction.score_all(tail_probes, false_tails),
+            ],
+            dim=1,
+        )
+        loss = self_adversarial_loss(positive, negative, config.temperature)
+        if config.entity_penalty:
+            size = sum(part.square().sum() for part in (heads, tails, tail_probes, head_probes))
+            loss = loss + config.entity_penalty * size / (2 * len(pairs))
+        self._optimizer.step(loss)
+        return loss.detach()
+
+    def _drop(self, vectors: Tensor) -> Tensor:
+        """Dropout from random bytes, eight to a draw; torch's own would cost more than the rest."""
+        dropped = int(256 * self._config.entity_dropout)
+        if not dropped:
+            return vectors
+        words = vectors.new_empty(math.ceil(vectors.numel() / 8), dtype=torch.int64)
+        words.random_(-(2**63), None, generator=self._random)
+        noise = words.view(torch.uint8)[: vectors.numel()].view_as(vectors)
+        return vectors * noise.float().ge_(dropped).mul_(256 / (256 - dropped))
+
+    def _integers(self, end: int, count: int) -> Tensor:
+        return torch.randint(end, (count,), generator=self._random, device=self._model.device)
+
+    def _permutation(self, size: int) -> Tensor:
+        return torch.randperm(size, generator=self._random, device=self._model.device)

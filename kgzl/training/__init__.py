@@ -1,0 +1,8 @@
+"""What every model's training loop needs."""
+
+from kgzl.training.adagrad import RowSparseAdagrad
+from kgzl.training.early_stopping import EarlyStopping
+from kgzl.training.progress import Progress
+from kgzl.training.storage import SavedModel
+
+__all__ = ["EarlyStopping", "Progress", "RowSparseAdagrad", "SavedModel"]

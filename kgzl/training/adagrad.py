@@ -1,0 +1,47 @@
+"""Adagrad for a network with a large embedding table, of which each step uses a few rows."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+
+EPSILON = 1e-10
+
+
+class RowSparseAdagrad:
+    """Takes the very steps of dense Adagrad, at a cost that follows the rows in use."""
+
+    def __init__(
+        self,
+        table: Tensor,
+        parameters: Iterable[nn.Parameter],
+        table_rate: float,
+        parameter_rate: float,
+        max_gradient_norm: float | None = None,
+    ) -> None:
+        self._table, self._squares, self._table_rate = table, torch.zeros_like(table), table_rate
+        self._parameters = list(parameters)
+        self._max_gradient_norm = max_gradient_norm
+        self._dense = torch.optim.Adagrad(
+            self._parameters, parameter_rate, eps=EPSILON, fused=table.is_cpu
+        )
+
+    def look_up(self, ids: Tensor) -> Tensor:
+        """[len(ids), D] rows of the table, whose gradients the next `step` applies."""
+        self._ids, places = ids.unique(return_inverse=True)
+        self._rows = self._table.index_select(0, self._ids).requires_grad_()
+        return self._rows.index_select(0, places)
+
+    def step(self, loss: Tensor) -> None:
+        self._dense.zero_grad()
+        loss.backward()
+        if self._max_gradient_norm is not None:
+            nn.utils.clip_grad_norm_([self._rows, *self._parameters], self._max_gradient_norm)
+        self._dense.step()
+
+        rows, gradient = self._rows.detach(), self._rows.grad
+        assert gradient is not None
+        squares = self._squares.index_select(0, self._ids).addcmul_(gradient, gradient)
+        self._squares.index_copy_(0, self._ids, squares)
+        rows.addcdiv_(gradient, squares.sqrt_().add_(EPSILON), value=-self._table_rate)
+        self._table.index_copy_(0, self._ids, rows)
