@@ -47,7 +47,7 @@ def load(folder: str | PathLike[str]) -> Model:
     """Opens a saved model. It needs nothing but its folder."""
     saved = SavedModel.read(Path(folder))
     if saved.kind != Sazrl.kind:
-        raise ValueError(f"{folder} holds a {saved.kind} model, which this kgzl does not have.")
+        raise ValueError(f"{folder} holds a model of kind {saved.kind!r}, which this kgzl lacks.")
     try:
         return Sazrl.from_saved(saved)
     except (TypeError, ValueError, RuntimeError) as error:

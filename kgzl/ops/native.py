@@ -54,7 +54,10 @@ def as_ids(name: str, values: Array) -> Tensor:
     ids = as_tensor(name, values)
     if ids.numel() and (ids.is_floating_point() or ids.is_complex() or ids.dtype == torch.bool):
         raise ValueError(f"{name} must hold integers, not {ids.dtype}.")
-    return ids.to(torch.int64).contiguous()
+    signed = ids.to(torch.int64).contiguous()
+    if ids.dtype == torch.uint64 and (signed < 0).any():
+        raise ValueError(f"{name} holds a value that does not fit in int64.")
+    return signed
 
 
 def as_triples(name: str, values: Array) -> Tensor:

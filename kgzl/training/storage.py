@@ -52,7 +52,9 @@ class SavedModel:
             version = manifest["format_version"]
             if version == FORMAT_VERSION:
                 labels = json.loads((folder / LABELS).read_bytes())
-                weights = safetensors.torch.load_file(folder / TENSORS)
+                # Copied out of the memory map, so that the file may change or go.
+                mapped = safetensors.torch.load_file(folder / TENSORS)
+                weights = {name: value.clone() for name, value in mapped.items()}
                 graph = KnowledgeGraph(
                     labels["entities"], labels["relations"], weights.pop(TRIPLES)
                 )

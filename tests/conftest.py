@@ -1,0 +1,60 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+
+import kgzl
+from kgzl.ops.optional_dgl import find_dgl
+
+TINY = kgzl.SazrlConfig(entity_dim=32, feature_dim=8, hidden_dim=16, num_negatives=32, epochs=2)
+
+needs_dgl = pytest.mark.skipif(find_dgl() is None, reason="DGL is not installed")
+
+
+@pytest.fixture(autouse=True)
+def no_downloads(monkeypatch, tmp_path):
+    """No test reaches the network or the user's cache."""
+    monkeypatch.setenv("KGZL_MIRROR", (tmp_path / "no-mirror").as_uri())
+    monkeypatch.setenv("KGZL_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(params=[pytest.param("dgl", marks=needs_dgl), "torch"])
+def backend(request, monkeypatch):
+    monkeypatch.setenv("KGZL_BACKEND", request.param)
+
+
+@pytest.fixture
+def set_threads():
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
+
+
+@pytest.fixture(scope="session")
+def benchmark_data():
+    if not os.environ.get("KGZL_DATA"):
+        pytest.skip("KGZL_DATA is not set, so there is no benchmark data")
+    return Path(os.environ["KGZL_DATA"])
+
+
+@pytest.fixture(scope="session")
+def nell(benchmark_data):
+    return kgzl.load_dataset(benchmark_data / "nell-zs")
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return kgzl.load_dataset("sample")
+
+
+@pytest.fixture(scope="session")
+def model(sample):
+    return kgzl.train(sample, TINY, progress=False)
+
+
+@pytest.fixture(scope="session")
+def model_folder(model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models") / "sample"
+    model.save(folder)
+    return folder

@@ -1,0 +1,100 @@
+import functools
+import http.server
+import json
+import tarfile
+import threading
+
+import pytest
+
+from kgzl import load_dataset
+from kgzl.data import DownloadError, download, nell_zs
+
+TASKS = {
+    "train": {"in": [["c:city:a", "in", "c:land:x"], ["c:city:b", "in", "c:land:y"]]},
+    "valid": {"near": [["c:city:a", "near", "c:city:b"]]},
+    "test": {"visits": [["c:city:a", "visits", "c:land:y"]]},
+}
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """A folder, served on loopback as the mirror."""
+    root = tmp_path / "mirror"
+    root.mkdir()
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=root)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("KGZL_MIRROR", f"http://127.0.0.1:{server.server_port}/")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.delenv("KGZL_DATA", raising=False)
+        yield root
+        server.shutdown()
+
+
+@pytest.fixture
+def pinned(mirror, monkeypatch):
+    for split, tasks in TASKS.items():
+        data = json.dumps(tasks).encode()
+        (mirror / split).write_bytes(data)
+        monkeypatch.setitem(
+            nell_zs.FILES, split, download.PinnedFile(split, download.blob_id(data))
+        )
+    return mirror
+
+
+def test_blob_id_is_gits():
+    assert download.blob_id(b"hello\n") == "ce013625030ba8dba906f756967f9e9ca394464a"
+
+
+def test_a_download_is_converted_and_cached(pinned):
+    data = load_dataset("nell-zs")
+    assert data.split("test").to_labels() == [("c:city:a", "visits", "c:land:y")]
+    assert data.pools == {"near": ["c:city:a", "c:city:b"], "visits": ["c:land:x", "c:land:y"]}
+    (pinned / "train").unlink()
+    assert len(load_dataset("nell-zs").train) == 2
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [(lambda path: path.unlink(), "404"), (lambda path: path.write_text("{}"), "not the pinned")],
+)
+def test_a_failed_download_is_an_error_and_caches_nothing(pinned, tmp_path, spoil, message):
+    spoil(pinned / "test")
+    with pytest.raises(DownloadError, match=message):
+        load_dataset("nell-zs")
+    assert not list(tmp_path.glob("cache/*"))
+
+
+def test_an_endless_download_is_cut_off(pinned, monkeypatch):
+    monkeypatch.setattr(download, "MAX_BYTES", 10)
+    with pytest.raises(DownloadError, match="larger than 10 bytes"):
+        load_dataset("nell-zs")
+
+
+def test_the_data_folder_comes_before_the_cache(pinned, tmp_path, monkeypatch):
+    load_dataset("nell-zs")
+    (tmp_path / "data" / "nell-zs").mkdir(parents=True)
+    (tmp_path / "data" / "nell-zs" / "train.tsv").write_text("a\tr\tb\n")
+    monkeypatch.setenv("KGZL_DATA", str(tmp_path / "data"))
+    assert load_dataset("nell-zs").train.to_labels() == [("a", "r", "b")]
+
+
+def test_the_published_files_convert_to_the_benchmark(benchmark_data, nell, mirror, monkeypatch):
+    if not (benchmark_data / "upstream.tar.xz").exists():
+        pytest.skip("KGZL_DATA has no copy of the upstream files")
+    listed = (benchmark_data / "upstream.tsv").read_text()
+    paths = {file.path for file in nell_zs.FILES.values()}
+    assert all(f"{download.HOST}/{f.path}\t{f.blob_id}" in listed for f in nell_zs.FILES.values())
+    with tarfile.open(benchmark_data / "upstream.tar.xz") as archive:
+        archive.extractall(mirror, (m for m in archive if m.name in paths), filter="data")
+    # The archive's train file has the same triples under another order of keys.
+    train = nell_zs.FILES["train"].path
+    own_id = download.blob_id((mirror / train).read_bytes())
+    monkeypatch.setitem(nell_zs.FILES, "train", download.PinnedFile(train, own_id))
+
+    data = load_dataset("nell-zs")
+    for split in nell.splits:
+        assert set(data.split(split).to_labels()) == set(nell.split(split).to_labels())
+    assert {r: set(pool) for r, pool in data.pools.items()} == {
+        r: set(pool) for r, pool in nell.pools.items()
+    }

@@ -1,0 +1,141 @@
+import gzip
+
+import pytest
+
+from kgzl import KnowledgeGraph, load_dataset
+from kgzl.data import EntityText
+
+FACTS = [("Léa", "lives in", "São Tomé"), ("007", "knows", "NA"), ("Léa", "knows", "007")]
+TSV = "".join("\t".join(fact) + "\n" for fact in FACTS)
+CSV = TSV.replace("\t", ",")
+HEADER = "head,relation,tail\n"
+
+
+def read(tmp_path, content, name="facts.txt"):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return KnowledgeGraph.read(tmp_path / name)
+
+
+def test_ids_follow_first_appearance_and_repeats_go(tmp_path):
+    graph = read(tmp_path, TSV + TSV)
+    assert (graph.entities, graph.relations) == (
+        ["Léa", "São Tomé", "007", "NA"],
+        ["lives in", "knows"],
+    )
+    assert graph.triples.tolist() == [[0, 0, 1], [2, 1, 3], [0, 1, 2]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CSV,
+        CSV.replace(",", ";"),
+        CSV.replace(",", "|"),
+        CSV.replace(",", " , "),
+        CSV.replace("\n", ",\n"),
+        CSV.replace("\n", "\r"),
+        CSV.rstrip(),
+        "\n\n" + CSV.replace("\n", "\r\n,,\r\n"),
+        HEADER + CSV + HEADER + CSV,
+        "Subject,PREDICATE,Object\n" + CSV,
+        "Who knows whom, 2026\n\n" + HEADER + CSV,
+        "Title,,\n" + HEADER + CSV,
+        "sep=;\n" + (HEADER + CSV).replace(",", ";"),
+        ",tail,note,relation,head\n" + "".join(f"0,{t},,{r},{h}\n" for h, r, t in FACTS),
+        "".join('"' + '"\t"'.join(row) + '"\n' for row in [("head", "relation", "tail"), *FACTS]),
+        TSV.replace("\n", "\t1\n") + "x\tknows\ty\t-1\n",
+        TSV.encode("utf-8-sig"),
+        TSV.encode("utf-16"),
+        TSV.encode("cp1252"),
+    ],
+)
+def test_files_as_people_save_them(tmp_path, content):
+    assert read(tmp_path, content).to_labels() == FACTS
+
+
+@pytest.mark.parametrize(
+    ("content", "facts"),
+    [
+        ("a  likes b\n", [("a", "likes", "b")]),
+        ('"a, b",r,"c ""d"""\n', [("a, b", "r", 'c "d"')]),
+        ('"a\tr\tb, c\nd\tr\te"\n', [('"a', "r", "b, c"), ("d", "r", 'e"')]),
+    ],
+)
+def test_separators_and_quotes_within_labels(tmp_path, content, facts):
+    assert read(tmp_path, content).to_labels() == facts
+
+
+def test_gzip(tmp_path):
+    packed = gzip.compress(TSV.encode())
+    assert read(tmp_path, packed, "facts.tsv.gz").to_labels() == FACTS
+    with pytest.raises(ValueError, match="not a whole gzip file"):
+        read(tmp_path, packed[:-9], "facts.tsv.gz")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "holds no triples"),
+        (HEADER, "holds no triples"),
+        (CSV + "\nx,y\n", "line 5: expected 3 cells but found 2"),
+        (CSV + "w,x,y,z\n", "line 4: expected 3 cells but found 4"),
+        (CSV + "x,,z\n", "line 4: the relation is empty"),
+        (CSV + '"x,y,z\n' + CSV, "line 4: a quote is not closed"),
+        ("A title\n" + CSV, "line 1: expected 3 cells but found 1"),
+        (CSV + HEADER + CSV, "line 1: this looks like data, but line 4 is a header"),
+        ("a,b,c,d\n", "4 unnamed columns"),
+        (b"PK\x03\x04\x00\x00", "is not text"),
+    ],
+)
+def test_a_broken_file_is_named_with_its_cause(tmp_path, content, message):
+    with pytest.raises(ValueError, match=f"facts.txt.*{message}"):
+        read(tmp_path, content)
+
+
+def test_rdf_is_not_misread_as_text(tmp_path):
+    with pytest.raises(ValueError, match="delimited text"):
+        read(tmp_path, "<a> <r> <b>.\n", "facts.nt")
+
+
+def test_a_folder_with_every_table(tmp_path):
+    files = {
+        "Train.TSV": TSV,
+        "dev.csv": "Léa,likes,NA\n",
+        "entities.tsv": 'id\tname\tdescription\ttypes\n007\tBond\ta "spy"\tperson|agent\nNA\t\t\t\n',
+        "relations.tsv": "ID\tName\nknows\tis acquainted with\n",
+        "candidates.csv": "entity,relation\nNA,likes\n007,likes\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    data = load_dataset(tmp_path)
+    assert data.splits == ["train", "valid"]
+    assert data.train.to_labels() == FACTS
+    assert data.split("valid").to_labels() == [("Léa", "likes", "NA")]
+    assert data.pools == {"likes": ["NA", "007"]}
+    assert data.relation_names == {"knows": "is acquainted with"}
+    assert data.entity_texts == {
+        "007": EntityText("Bond", 'a "spy"', ("person", "agent")),
+        "NA": EntityText("NA"),
+    }
+
+    (tmp_path / "candidates.csv").write_text("likes,NA\n")
+    with pytest.raises(ValueError, match="no header row names relation and entity"):
+        _ = load_dataset(tmp_path).pools
+    (tmp_path / "train.txt").write_text(TSV)
+    with pytest.raises(ValueError, match=r"both Train\.TSV and train\.txt"):
+        load_dataset(tmp_path)
+
+
+def test_sample_is_a_zero_shot_data_set(sample):
+    relations = [set(sample.split(name).relations) for name in ("train", "valid", "test")]
+    assert sum(map(len, relations)) == len(set.union(*relations))
+    assert set(sample.split("test").entities) <= set(sample.train.entities)
+    assert all(sample.entity_texts[e].description for e in sample.train.entities)
+    assert all(sample.entity_texts[e].types for e in sample.train.entities)
+    assert load_dataset("sample").train.to_labels() == sample.train.to_labels()
+
+
+def test_nell_has_its_published_sizes(nell):
+    splits = [nell.split(name) for name in nell.splits]
+    assert [(len(s), len(s.relations)) for s in splits] == [(181_053, 139), (1856, 10), (5483, 32)]
+    assert len(nell.train.entities) == 65_567

@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+import torch
+
+from kgzl import KnowledgeGraph, evaluate
+from kgzl.data import Dataset
+from kgzl.evaluation import DegreeBaseline, LinkBaseline, ranking
+
+
+class MatrixScorer:
+    """Scores (head, any relation, tail) as matrix[head, tail]."""
+
+    def __init__(self, graph, matrix):
+        self.graph, self.matrix, self.largest_call = graph, matrix, 0
+
+    def score_ids(self, anchors, relation, candidates, missing):
+        scores = (self.matrix if missing == "tail" else self.matrix.T)[anchors]
+        scores = scores if candidates is None else scores[:, candidates]
+        self.largest_call = max(self.largest_call, scores.numel())
+        return scores
+
+
+def dataset(pools=None, **splits):
+    parts = {name: KnowledgeGraph.from_labels(facts) for name, facts in splits.items()}
+    rows = [{"relation": r, "entity": e} for r, pool in (pools or {}).items() for e in pool]
+    return Dataset("toy", {**parts, "candidates": rows})
+
+
+def by_tail(data, scores):
+    return MatrixScorer(data.train, torch.tensor(scores).expand(len(scores), -1))
+
+
+TRAIN = ["aob", "cod", "eof"]  # each letter is a label
+SCORES = [0.0, 9.0, 5.0, 5.0, 5.0, 7.0]  # of a .. f
+
+
+def test_by_hand():
+    data = dataset(train=TRAIN, valid=["arf"], test=["arc", "arb", "bsa"])
+    result = evaluate(by_tail(data, SCORES), data)
+    # (a, r, c): b and f are filtered, and d and e tie with it. (a, r, b) is first; (b, s, a), last.
+    assert result.mrr == pytest.approx((1 / 2 + 1 + 1 / 6) / 3)
+    assert result.mean_rank == 3
+    assert result.hits == pytest.approx({1: 1 / 3, 3: 2 / 3, 5: 2 / 3, 10: 1})
+    assert {name: part.mean_rank for name, part in result.per_relation.items()} == {
+        "r": 1.5,
+        "s": 6,
+    }
+    assert result.to_dict()["protocol"]["summary"] == (
+        "toy, test split, tail queries among all entities, filtered by train + valid + test, "
+        "mean rank for ties"
+    )
+
+
+def test_a_constant_scorer_gets_the_middle_rank():
+    data = dataset(train=TRAIN, test=["arb"])
+    assert evaluate(by_tail(data, [1.0] * 6), data).mean_rank == 3.5
+
+
+def test_an_answer_outside_the_pool_rivals_no_other_query():
+    data = dataset(train=TRAIN, test=["arc", "drb"], pools={"r": "cff"})
+    result = evaluate(by_tail(data, SCORES), data)
+    assert (result.mean_rank, result.protocol.candidates) == ((2 + 1) / 2, "candidate pools")
+    assert evaluate(by_tail(data, SCORES), data, all_entities=True).mean_rank == (4 + 1) / 2
+
+
+def test_entities_that_the_model_lacks_are_counted_not_dropped():
+    data = dataset(train=TRAIN, test=["arb", "asx", "xta"])
+    result = evaluate(by_tail(data, SCORES), data)
+    assert [part.mean_rank for part in result.per_relation.values()] == [1, 7, 3.5]
+    assert "2 queries have an entity that the model lacks" in str(result.protocol)
+    with pytest.raises(ValueError, match="Every test triple"):
+        evaluate(by_tail(data, SCORES), dataset(train=TRAIN, test=["xry"]))
+
+
+def test_nan_is_an_error():
+    data = dataset(train=TRAIN, test=["arb"])
+    with pytest.raises(ValueError, match="NaN"):
+        evaluate(by_tail(data, [*SCORES[:5], torch.nan]), data)
+
+
+@pytest.mark.parametrize("max_scores", [30, 100, 10_000])
+@pytest.mark.parametrize("direction", ["tail", "head"])
+def test_matches_a_plain_loop_within_its_memory_bound(monkeypatch, max_scores, direction):
+    monkeypatch.setattr(ranking, "MAX_SCORES", max_scores)
+    rng = np.random.default_rng(0)
+    facts = sorted(
+        {(f"e{h}", f"r{r}", f"e{t}") for h, r, t in rng.integers([30, 3, 30], size=(600, 3))}
+    )
+    data = dataset(train=facts[::3], valid=facts[1::3], test=facts[2::3])
+    matrix = torch.tensor(rng.integers(6, size=(30, 30))).float()
+    ids, ranks = data.train.entity_ids, []
+    for h, r, t in facts[2::3]:
+        swapped = [(h, r, e) if direction == "tail" else (e, r, t) for e in ids]
+        rivals = [matrix[ids[a], ids[b]].item() for a, r, b in swapped if (a, r, b) not in facts]
+        own = matrix[ids[h], ids[t]].item()
+        ranks.append(1 + sum(s > own for s in rivals) + rivals.count(own) / 2)
+    scorer = MatrixScorer(data.train, matrix)
+    result = evaluate(scorer, data, direction=direction)
+    assert (result.mrr, result.mean_rank) == pytest.approx(
+        (np.mean(1 / np.array(ranks)), np.mean(ranks))
+    )
+    assert scorer.largest_call <= max_scores
+
+
+def test_both_directions_ignore_the_pools():
+    data = dataset(train=TRAIN, test=["arb"], pools={"r": "b"})
+    result = evaluate(by_tail(data, SCORES), data, direction="both")
+    assert (result.queries, result.mean_rank) == (2, (1 + 3.5) / 2)
+    assert result.protocol.candidates == "all entities"
+
+
+@pytest.mark.parametrize(
+    ("baseline", "valid", "test", "hits_at_10"),
+    [(DegreeBaseline, 0.080, 0.082, 0.152), (LinkBaseline, 0.423, 0.290, 0.389)],
+)
+def test_baselines_on_nell(nell, baseline, valid, test, hits_at_10):
+    scorer = baseline(nell.train)
+    result = evaluate(scorer, nell)
+    figures = evaluate(scorer, nell, "valid").mrr, result.mrr, result.hits[10]
+    assert figures == pytest.approx((valid, test, hits_at_10), abs=5e-4)
