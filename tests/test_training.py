@@ -9,7 +9,7 @@ def test_row_sparse_steps_equal_dense_adagrad(max_norm):
     torch.manual_seed(0)
     table, weight = torch.randn(20, 4), torch.randn(4, requires_grad=True)
     twins = [table.clone().requires_grad_(), weight.detach().clone().requires_grad_()]
-    sparse = RowSparseAdagrad(table, [weight], 0.3, 0.1, max_norm)
+    sparse = RowSparseAdagrad(table, 0.3, {weight: 0.1}, max_norm)
     dense = torch.optim.Adagrad([{"params": twins[0], "lr": 0.3}, {"params": twins[1], "lr": 0.1}])
     for _ in range(10):
         ids = torch.randint(20, (8,))

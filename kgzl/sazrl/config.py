@@ -28,20 +28,21 @@ class SazrlConfig:
     entity_dim: int = 256
     interaction: Literal["product", "translation", "rotation"] = "product"
     margin: float = 6.0  # of translation and rotation
+    shared_offset: bool = True  # add one learned vector to every relation's z
     loop_prior: bool = True  # score (e, r, e) by how common such facts are, not by Eq. 8
 
     # Training (Algorithm 1)
     batch_size: int = 500
     num_negatives: int = 256
-    temperature: float = 0.5
+    temperature: float = 1.0
     entity_dropout: float = 0.3
-    entity_penalty: float = 0.0
     entity_init: float = 0.01  # standard deviation
     entity_rate: float = 0.03
-    learning_rate: float = 0.01
+    learning_rate: float = 0.003
+    offset_rate: float = 0.25
     max_gradient_norm: float = 0.0  # 0 for no clipping
-    epochs: int = 20
-    patience: int = 20
+    epochs: int = 40
+    patience: int = 12
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -80,11 +81,11 @@ PRESETS = {
         num_layers=3,
         num_heads=8,
         entity_dim=200,
+        shared_offset=False,
         loop_prior=False,
         num_negatives=1000,
         temperature=0.5,
         entity_dropout=0.0,
-        entity_penalty=0.0,
         entity_init=0.01,
         entity_rate=5e-3,
         learning_rate=5e-3,

@@ -75,16 +75,16 @@ class Sazrl(Model):
         A new relation is inferred from each query's one pair. A seen one is inferred as it was in
         training, from a batch of its own pairs, and is the same for every anchor.
         """
-        encoder, background = self.network.encoder, self.background
+        network, background = self.network, self.background
         if relation in self.graph.relation_ids:
             pairs = self.graph.pairs(relation)
             pairs = pairs[:: math.ceil(len(pairs) / self.config.batch_size)].to(self.device)
             graphs = background.for_pairs(pairs, self.graph.relation_ids[relation])
-            return encoder(graphs).expand(len(anchors), -1)
+            return network(graphs).expand(len(anchors), -1)
         if not len(anchors):
-            return self.network.entities[:0]
+            return network.entities[:0]
         parts = anchors.split(GRAPHS_AT_ONCE)
-        return torch.cat([encoder(background.for_anchors(part, missing)) for part in parts])
+        return torch.cat([network(background.for_anchors(part, missing)) for part in parts])
 
     def _loop_score(self, relation: str) -> float:
         """The log-odds that a head is among its own tails: for this relation, or for all if new.

@@ -51,3 +51,21 @@ class Network(nn.Module):
             "translation": Translation(config.margin),
             "rotation": Rotation(config.margin),
         }[config.interaction]
+        self.offset = nn.Parameter(_initial_offset(config)) if config.shared_offset else None
+
+    def forward(self, graphs: QueryGraphs) -> Tensor:
+        """[G, entity_dim] z: the encoder's output, plus the offset that all relations share."""
+        z = self.encoder(graphs)
+        return z if self.offset is None else z + self.offset
+
+
+def _initial_offset(config: SazrlConfig) -> Tensor:
+    """Starts every relation near the identity, so that linked entities grow alike.
+
+    A product needs a few negative coordinates as well, or it cannot score most pairs below zero.
+    """
+    if config.interaction != "product":
+        return torch.zeros(config.entity_dim)
+    offset = torch.ones(config.entity_dim)
+    offset[: config.entity_dim // 32] = -1
+    return offset

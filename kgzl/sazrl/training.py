@@ -58,12 +58,12 @@ class Trainer:
         self._model, self._config, self._network = model, model.config, model.network
         self._background = copy.copy(model.background)  # the model keeps its own neighbours
         self._random = torch.Generator(model.device).manual_seed(model.config.seed + 1)
+        network, config = self._network, self._config
+        rates = dict.fromkeys(network.encoder.parameters(), config.learning_rate)
+        if network.offset is not None:
+            rates[network.offset] = config.offset_rate
         self._optimizer = RowSparseAdagrad(
-            model.network.entities,
-            model.network.parameters(),
-            table_rate=model.config.entity_rate,
-            parameter_rate=model.config.learning_rate,
-            max_gradient_norm=model.config.max_gradient_norm or None,
+            network.entities, config.entity_rate, rates, config.max_gradient_norm or None
         )
 
     def new_epoch(self) -> list[Batch]:
@@ -81,7 +81,7 @@ class Trainer:
         """Learns from one batch, with negatives that its triples share. Returns the loss."""
         relation, pairs = batch
         config, interaction = self._config, self._network.interaction
-        z = self._network.encoder(self._background.for_pairs(pairs, relation))
+        z = self._network(self._background.for_pairs(pairs, relation))
 
         negatives = self._integers(len(self._network.entities), config.num_negatives)
         vectors = self._drop(self._optimizer.look_up(torch.cat([pairs.T.flatten(), negatives])))
@@ -102,9 +102,6 @@ class Trainer:
             dim=1,
         )
         loss = self_adversarial_loss(positive, negative, config.temperature)
-        if config.entity_penalty:
-            size = sum(part.square().sum() for part in (heads, tails, tail_probes, head_probes))
-            loss = loss + config.entity_penalty * size / (2 * len(pairs))
         self._optimizer.step(loss)
         return loss.detach()
 

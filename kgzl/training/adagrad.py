@@ -1,6 +1,6 @@
 """Adagrad for a network with a large embedding table, of which each step uses a few rows."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
@@ -14,17 +14,18 @@ class RowSparseAdagrad:
     def __init__(
         self,
         table: Tensor,
-        parameters: Iterable[nn.Parameter],
         table_rate: float,
-        parameter_rate: float,
+        parameter_rates: Mapping[nn.Parameter, float],
         max_gradient_norm: float | None = None,
     ) -> None:
         self._table, self._squares, self._table_rate = table, torch.zeros_like(table), table_rate
-        self._parameters = list(parameters)
+        self._parameters = list(parameter_rates)
         self._max_gradient_norm = max_gradient_norm
-        self._dense = torch.optim.Adagrad(
-            self._parameters, parameter_rate, eps=EPSILON, fused=table.is_cpu
-        )
+        groups = [
+            {"params": [p for p, own in parameter_rates.items() if own == rate], "lr": rate}
+            for rate in set(parameter_rates.values())
+        ]
+        self._dense = torch.optim.Adagrad(groups, eps=EPSILON, fused=table.is_cpu)
 
     def look_up(self, ids: Tensor) -> Tensor:
         """[len(ids), D] rows of the table, whose gradients the next `step` applies."""

@@ -27,7 +27,7 @@ def literal_relation_vector(model, queries, relation):
     hidden = features @ encoder.project_in.weight.T
     for layer in encoder.layers:
         hidden = reference.attention(layer, hidden, bin_matrix)
-    return encoder.project_out.weight @ hidden[relation]
+    return encoder.project_out.weight @ hidden[relation] + model.network.offset
 
 
 @pytest.mark.parametrize(
