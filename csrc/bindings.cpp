@@ -3,6 +3,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <array>
 #include <tuple>
 
 #include "cpu/ops.h"
@@ -17,6 +18,8 @@ using Address = uintptr_t;
 using BatchArgument = std::tuple<Address, int64_t, Address, int64_t>;
 // ptr, links
 using AdjacencyArgument = std::pair<Address, Address>;
+// The addresses, sizes and slope of cpu::AttentionInputs
+using AttentionArgument = std::tuple<std::array<Address, 5>, std::array<int64_t, 5>, float>;
 
 template <class T>
 T* at(Address address) {
@@ -31,6 +34,21 @@ Batch<Row> to_batch(const BatchArgument& argument) {
 
 Adjacency to_adjacency(const AdjacencyArgument& argument) {
   return {at<int64_t>(argument.first), at<Link>(argument.second)};
+}
+
+cpu::AttentionInputs to_inputs(const AttentionArgument& argument) {
+  const auto& [data, size, slope] = argument;
+  return {at<int64_t>(data[0]),
+          at<int64_t>(data[1]),
+          at<float>(data[2]),
+          at<float>(data[3]),
+          at<float>(data[4]),
+          size[0],
+          size[1],
+          size[2],
+          size[3],
+          size[4],
+          slope};
 }
 
 // `call` is a kgzl.ops.native.Call.
@@ -65,6 +83,18 @@ void induced_subgraphs(py::handle call, const BatchArgument& queries, int64_t nu
   cpu::induced_subgraphs(to_batch<Triple>(queries), options, context);
 }
 
+void attention_logits(py::handle call, const AttentionArgument& inputs) {
+  const Context context = to_context(call);
+  py::gil_scoped_release no_gil;
+  cpu::attention_logits(to_inputs(inputs), context);
+}
+
+void attention_logits_backward(py::handle call, const AttentionArgument& inputs, Address gradient) {
+  const Context context = to_context(call);
+  py::gil_scoped_release no_gil;
+  cpu::attention_logits_backward(to_inputs(inputs), at<float>(gradient), context);
+}
+
 }  // namespace
 }  // namespace kgzl
 
@@ -72,4 +102,6 @@ PYBIND11_MODULE(_C, module) {
   module.def("relation_similarity", &kgzl::relation_similarity);
   module.def("rank_bins", &kgzl::rank_bins);
   module.def("induced_subgraphs", &kgzl::induced_subgraphs);
+  module.def("attention_logits", &kgzl::attention_logits);
+  module.def("attention_logits_backward", &kgzl::attention_logits_backward);
 }

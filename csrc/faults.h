@@ -18,6 +18,7 @@ enum class Fault : int {
   kNegativeRelation,
   kRelationPastEnd,
   kQueryEntity,
+  kEdgeEnd,
   kNanWeight,
   kGraphTooLarge,
   kResultTooLarge,
@@ -37,6 +38,8 @@ inline const char* describe(Fault fault) {
       return "triples holds a relation id that is not below num_relations";
     case Fault::kQueryEntity:
       return "queries holds an entity id that is neither -1 nor in the graph";
+    case Fault::kEdgeEnd:
+      return "an edge's source or target has no row of features";
     case Fault::kNanWeight:
       return "weight holds a NaN, which has no rank";
     case Fault::kGraphTooLarge:

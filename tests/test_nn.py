@@ -11,10 +11,10 @@ from tests import reference
 from tests.conftest import needs_dgl
 
 
-@pytest.fixture
-def layer():
+@pytest.fixture(params=[torch.float32, torch.float64])  # only the first has fused logits
+def layer(request):
     torch.manual_seed(0)
-    layer = RelationAttention(12, num_heads=3, num_bins=4).double()
+    layer = RelationAttention(12, num_heads=3, num_bins=4).to(request.param)
     torch.nn.init.normal_(layer.bin_bias)
     return layer
 
@@ -30,7 +30,7 @@ def assert_same_with_gradients(actual, expected, inputs):
 
 @pytest.mark.parametrize("targets", [None, [4, 1], [0, 1, 1, 2, 5, 5, 5, 3]])
 def test_attention_matches_the_equations(backend, layer, targets):
-    features = torch.randn(6, 12, dtype=torch.float64, requires_grad=True)
+    features = torch.randn(6, 12, dtype=layer.attention.dtype, requires_grad=True)
     bin_matrix = torch.randint(-3, 4, (6, 6)).clamp(min=-1)  # directed, so a swap would show
     bin_matrix[2] = -1  # a node that nothing points to
     wanted = torch.arange(6) if targets is None else torch.tensor(targets)
@@ -48,7 +48,7 @@ def test_attention_on_a_batched_dgl_graph(layer):
     graph = relation_similarity(triples, 5, ptr=[0, 8, 20], num_bins=4)
     bin_matrices = torch.full((2, 5, 5), -1)
     bin_matrices[graph.edge_graph, *graph.edge_index] = graph.bin
-    features = torch.randn(10, 12, dtype=torch.float64, requires_grad=True)
+    features = torch.randn(10, 12, dtype=layer.attention.dtype, requires_grad=True)
     batch = graph.to_dgl()
     expected = torch.cat(
         [

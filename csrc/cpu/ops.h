@@ -18,4 +18,19 @@ void rank_bins(const Batch<float>& weights, int64_t num_bins, const Context& con
 void induced_subgraphs(const Batch<Triple>& queries, const SubgraphOptions& options,
                        const Context& context);
 
+// Contiguous arrays; see kgzl/ops/attention_logits.py.
+struct AttentionInputs {
+  const int64_t *source, *target;
+  const float *at_source, *at_target, *attention;
+  int64_t num_edges, num_sources, num_targets, num_heads, width;
+  float negative_slope;
+};
+
+// Allocates logits.
+void attention_logits(const AttentionInputs& inputs, const Context& context);
+
+// Allocates the gradients at_source, at_target and attention.
+void attention_logits_backward(const AttentionInputs& inputs, const float* gradient,
+                               const Context& context);
+
 }  // namespace kgzl::cpu

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from kgzl.graph.backend import backend_for
+from kgzl.ops.attention_logits import attention_logits, can_fuse
 from kgzl.ops.optional_dgl import require_dgl
 
 if TYPE_CHECKING:
@@ -23,7 +25,18 @@ class Edges(ABC):
     def between(source: Tensor, target: Tensor, num_sources: int, num_targets: int) -> "Edges":
         if backend_for(source.device) == "torch":
             return TorchEdges(source, target, num_targets)
-        return DglEdges(require_dgl().create_block((source, target), num_sources, num_targets))
+        block = require_dgl().create_block((source, target), num_sources, num_targets)
+        return DglEdges(block, (source, target))
+
+    def logits(
+        self, at_source: Tensor, at_target: Tensor, attention: Tensor, slope: float
+    ) -> Tensor:
+        """[S, H, D], [N, H, D], [H, D] -> [E, H]: `attention · LeakyReLU(source + target)`."""
+        if can_fuse(at_source, at_target, attention):
+            return attention_logits(
+                self.source, self.target, at_source, at_target, attention, slope
+            )
+        return (F.leaky_relu(self.add(at_source, at_target), slope) * attention).sum(-1)
 
     @abstractmethod
     def add(self, at_source: Tensor, at_target: Tensor) -> Tensor:
@@ -39,9 +52,9 @@ class Edges(ABC):
 
 
 class DglEdges(Edges):
-    def __init__(self, graph: "dgl.DGLGraph") -> None:
+    def __init__(self, graph: "dgl.DGLGraph", ends: tuple[Tensor, Tensor] | None = None) -> None:
         self._graph, self._ops = graph, require_dgl().ops
-        self.source, self.target = graph.edges()
+        self.source, self.target = ends or graph.edges()
 
     def add(self, at_source: Tensor, at_target: Tensor) -> Tensor:
         return self._ops.u_add_v(self._graph, at_source, at_target)

@@ -70,8 +70,8 @@ class RelationAttention(nn.Module):
             if targets is not None:  # many targets share few rows, each projected once
                 query, residual = query.index_select(0, targets), residual.index_select(0, targets)
 
-        hidden = F.leaky_relu(edges.add(key, query), self.negative_slope)
-        logits = (hidden * self.attention).sum(-1) + self.bin_bias.index_select(0, bins)
+        logits = edges.logits(key, query, self.attention, self.negative_slope)
+        logits = logits + self.bin_bias.index_select(0, bins)
         return (edges.weighted_sum(message, edges.softmax(logits)) + residual).relu().flatten(1)
 
     def _project(self, features: Tensor, matrices: Tensor) -> tuple[Tensor, ...]:
