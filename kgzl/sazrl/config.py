@@ -27,7 +27,7 @@ class SazrlConfig:
     # Scoring (section 4.3)
     entity_dim: int = 256
     interaction: Literal["product", "translation", "rotation"] = "product"
-    margin: float = 6.0  # of translation and rotation
+    margin: float = 3.0  # of translation and rotation
     shared_offset: bool = True  # add one learned vector to every relation's z
     loop_prior: bool = True  # score (e, r, e) by how common such facts are, not by Eq. 8
 
@@ -35,8 +35,8 @@ class SazrlConfig:
     batch_size: int = 500
     num_negatives: int = 256
     temperature: float = 1.0
-    entity_dropout: float = 0.3
-    entity_init: float = 0.01  # standard deviation
+    entity_dropout: float = 0.3  # for the product only
+    entity_init: float = 0.01  # standard deviation, for the product only
     entity_rate: float = 0.03
     learning_rate: float = 0.003
     offset_rate: float = 0.25

@@ -1,5 +1,7 @@
 """SAZRL's weights: an encoder that infers a relation's vector, and a vector for each entity."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -44,7 +46,7 @@ class Network(nn.Module):
         super().__init__()
         self.encoder = RelationEncoder(num_relations, config)
         # Not a parameter: RowSparseAdagrad trains it a few rows at a time.
-        entities = torch.empty(num_entities, config.entity_dim).normal_(std=config.entity_init)
+        entities = torch.empty(num_entities, config.entity_dim).normal_(std=_entity_spread(config))
         self.register_buffer("entities", entities)
         self.interaction: Interaction = {
             "product": Product(),
@@ -57,6 +59,13 @@ class Network(nn.Module):
         """[G, entity_dim] z: the encoder's output, plus the offset that all relations share."""
         z = self.encoder(graphs)
         return z if self.offset is None else z + self.offset
+
+
+def _entity_spread(config: SazrlConfig) -> float:
+    """Random pairs start with a score near zero: for a distance, that is a margin apart."""
+    if config.interaction == "product":
+        return config.entity_init
+    return config.margin / math.sqrt(2 * config.entity_dim)
 
 
 def _initial_offset(config: SazrlConfig) -> Tensor:

@@ -108,7 +108,7 @@ class Trainer:
     def _drop(self, vectors: Tensor) -> Tensor:
         """Dropout from random bytes, eight to a draw; torch's own would cost more than the rest."""
         dropped = int(256 * self._config.entity_dropout)
-        if not dropped:
+        if not dropped or self._config.interaction != "product":  # noise would swamp a distance
             return vectors
         words = vectors.new_empty(math.ceil(vectors.numel() / 8), dtype=torch.int64)
         words.random_(-(2**63), None, generator=self._random)

@@ -101,7 +101,7 @@ def test_a_folder_with_every_table(tmp_path):
     files = {
         "Train.TSV": TSV,
         "dev.csv": "Léa,likes,NA\n",
-        "entities.tsv": 'id\tname\tdescription\ttypes\n007\tBond\ta "spy"\tperson|agent\nNA\t\t\t\n',
+        "entities.tsv": 'id\tname\tdescription\ttypes\n007\tBond\t"spy"\tman|agent\nNA\t\t\t\n',
         "relations.tsv": "ID\tName\nknows\tis acquainted with\n",
         "candidates.csv": "entity,relation\nNA,likes\n007,likes\n",
     }
@@ -114,7 +114,7 @@ def test_a_folder_with_every_table(tmp_path):
     assert data.pools == {"likes": ["NA", "007"]}
     assert data.relation_names == {"knows": "is acquainted with"}
     assert data.entity_texts == {
-        "007": EntityText("Bond", 'a "spy"', ("person", "agent")),
+        "007": EntityText("Bond", '"spy"', ("man", "agent")),
         "NA": EntityText("NA"),
     }
 
