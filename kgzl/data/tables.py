@@ -15,6 +15,7 @@ Row = tuple[int, list[str]]  # line number, cells
 # Each column's name, with the titles that stand for it in a header.
 Columns = Mapping[str, Sequence[str]]
 
+SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar", " ": "space"}
 TOP_ROWS = 50  # the separator and the header are looked for among these
 
 
@@ -49,10 +50,9 @@ class Table:
         for line, cells in self._split(self._separator, self._quoting):
             if line <= header_line or cells == header_cells:  # joined files repeat their header
                 continue
-            if len(cells) != self.width:
-                if any(cells[self.width :]) or len(cells) <= max(places[: self._required]):
-                    raise self.error(f"expected {self.width} cells but found {len(cells)}", line)
-                cells += [""] * (self.width - len(cells))
+            if len(cells) != self.width and (any(cells[self.width :]) or len(cells) <= max(places)):
+                expected = f"{self.width} {SEPARATORS[self._separator]}-separated cells"
+                raise self.error(f"expected {expected} but found {len(cells)}", line)
             picked = [cells[place] for place in places]
             if "" in picked[: self._required]:
                 raise self.error(f"the {names[picked.index('')]} is empty", line)
@@ -105,7 +105,7 @@ class Table:
             return "\t", all(c[0] == c[-1] == '"' for cells in tabbed for c in cells if c)
         # Labels often hold spaces, so spaces separate only where nothing else does.
         separator = max(",;|", key=fit)
-        return separator if fit(separator)[1] or self._required == 1 else " ", True
+        return " " if not fit(separator)[1] and fit(" ")[1] else separator, True
 
     def _as_header(self, cells: list[str]) -> dict[str, int] | None:
         titles = [cell.strip().casefold() for cell in cells]

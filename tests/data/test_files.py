@@ -77,12 +77,14 @@ def test_gzip(tmp_path):
     [
         ("", "holds no triples"),
         (HEADER, "holds no triples"),
-        (CSV + "\nx,y\n", "line 5: expected 3 cells but found 2"),
-        (CSV + "w,x,y,z\n", "line 4: expected 3 cells but found 4"),
+        (CSV + "\nx,y\n", "line 5: expected 3 comma-separated cells but found 2"),
+        (CSV + "w,x,y,z\n", "line 4: expected 3 comma-separated cells but found 4"),
         (CSV + "x,,z\n", "line 4: the relation is empty"),
         (CSV + '"x,y,z\n' + CSV, "line 4: a quote is not closed"),
-        ("A title\n" + CSV, "line 1: expected 3 cells but found 1"),
+        ("A title\n" + CSV, "line 1: expected 3 comma-separated cells but found 1"),
         (CSV + HEADER + CSV, "line 1: this looks like data, but line 4 is a header"),
+        ("a,b\n", "line 1: expected 3 comma-separated cells but found 2"),
+        (CSV + "x\ty,r,z\n", "line 1: expected 3 tab-separated cells but found 1"),
         ("a,b,c,d\n", "4 unnamed columns"),
         (b"PK\x03\x04\x00\x00", "is not text"),
     ],
@@ -121,6 +123,9 @@ def test_a_folder_with_every_table(tmp_path):
     (tmp_path / "candidates.csv").write_text("likes,NA\n")
     with pytest.raises(ValueError, match="no header row names relation and entity"):
         _ = load_dataset(tmp_path).pools
+    (tmp_path / "entities.tsv").write_text("id\tname\n007\tJames\nBond\n")
+    with pytest.raises(ValueError, match="line 3: expected 2 tab-separated cells"):
+        _ = load_dataset(tmp_path).entity_texts
     (tmp_path / "train.txt").write_text(TSV)
     with pytest.raises(ValueError, match=r"both Train\.TSV and train\.txt"):
         load_dataset(tmp_path)
