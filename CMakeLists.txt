@@ -20,3 +20,29 @@ if(OpenMP_CXX_FOUND)
 else()
   message(WARNING "OpenMP was not found, so kgzl's native ops will use one thread.")
 endif()
+
+# KGZL_CUDA=1 demands the CUDA kernels and KGZL_CUDA=0 leaves them out. Otherwise nvcc decides.
+set(with_cuda "$ENV{KGZL_CUDA}")
+if(with_cuda STREQUAL "")
+  include(CheckLanguage)
+  check_language(CUDA)
+  find_package(CUDAToolkit 11.8 QUIET)
+  if(CMAKE_CUDA_COMPILER AND CUDAToolkit_FOUND)
+    set(with_cuda ON)
+  endif()
+endif()
+
+if(with_cuda)
+  # Named, since "native" needs a GPU. Code for 8.0 runs on 8.x, and 9.0's PTX on anything later.
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND "$ENV{CUDAARCHS}" STREQUAL "")
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  endif()
+  enable_language(CUDA)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS csrc/cuda/*.cu)
+  target_sources(_C PRIVATE ${cuda_sources})
+  target_compile_definitions(_C PRIVATE KGZL_WITH_CUDA)
+  target_compile_options(_C PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda --fmad=false>)
+  # A static runtime lets the module be imported on a machine without a driver.
+  set_target_properties(_C PROPERTIES
+    CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CUDA_RUNTIME_LIBRARY Static CUDA_STANDARD 17)
+endif()

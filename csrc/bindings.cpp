@@ -8,6 +8,16 @@
 
 #include "cpu/ops.h"
 
+// The launcher of an op on the call's device. Python sends no CUDA tensor to a build without CUDA.
+#ifdef KGZL_WITH_CUDA
+#include "cuda/ops.h"
+#define KGZL_LAUNCHER(context, op) ((context).device < 0 ? cpu::op : cuda::op)
+constexpr bool kHasCuda = true;
+#else
+#define KGZL_LAUNCHER(context, op) cpu::op
+constexpr bool kHasCuda = false;
+#endif
+
 namespace py = pybind11;
 
 namespace kgzl {
@@ -53,7 +63,8 @@ cpu::AttentionInputs to_inputs(const AttentionArgument& argument) {
 
 // `call` is a kgzl.ops.native.Call.
 Context to_context(py::handle call) {
-  return {call.attr("num_threads").cast<int>(), [call](const char* name, int64_t bytes) {
+  return {call.attr("num_threads").cast<int>(), call.attr("cuda_index").cast<int>(),
+          at<void>(call.attr("stream").cast<Address>()), [call](const char* name, int64_t bytes) {
             py::gil_scoped_acquire gil;
             return at<void>(call.attr("allocate")(name, bytes).cast<Address>());
           }};
@@ -64,13 +75,13 @@ int64_t relation_similarity(py::handle call, const BatchArgument& triples, int64
   const Context context = to_context(call);
   const SimilarityOptions options{num_relations, Measure{measure}, num_bins, normalize};
   py::gil_scoped_release no_gil;
-  return cpu::relation_similarity(to_batch<Triple>(triples), options, context);
+  return KGZL_LAUNCHER(context, relation_similarity)(to_batch<Triple>(triples), options, context);
 }
 
 void rank_bins(py::handle call, const BatchArgument& weights, int64_t num_bins) {
   const Context context = to_context(call);
   py::gil_scoped_release no_gil;
-  cpu::rank_bins(to_batch<float>(weights), num_bins, context);
+  KGZL_LAUNCHER(context, rank_bins)(to_batch<float>(weights), num_bins, context);
 }
 
 void induced_subgraphs(py::handle call, const BatchArgument& queries, int64_t num_entities,
@@ -80,7 +91,7 @@ void induced_subgraphs(py::handle call, const BatchArgument& queries, int64_t nu
   const SubgraphOptions options{num_entities, to_adjacency(facts), to_adjacency(neighbours), hops,
                                 fanout};
   py::gil_scoped_release no_gil;
-  cpu::induced_subgraphs(to_batch<Triple>(queries), options, context);
+  KGZL_LAUNCHER(context, induced_subgraphs)(to_batch<Triple>(queries), options, context);
 }
 
 void attention_logits(py::handle call, const AttentionArgument& inputs) {
@@ -99,6 +110,7 @@ void attention_logits_backward(py::handle call, const AttentionArgument& inputs,
 }  // namespace kgzl
 
 PYBIND11_MODULE(_C, module) {
+  module.attr("has_cuda") = kHasCuda;
   module.def("relation_similarity", &kgzl::relation_similarity);
   module.def("rank_bins", &kgzl::rank_bins);
   module.def("induced_subgraphs", &kgzl::induced_subgraphs);

@@ -28,6 +28,12 @@ KGZL_HOST_DEVICE int64_t entity_on(const Triple& triple, int side) {
   return side == kHead ? triple.head : triple.tail;
 }
 
+// Spreads an id's information into the high bits, for hash tables.
+KGZL_HOST_DEVICE uint64_t scramble(uint64_t id) {
+  id *= 0x9e3779b97f4a7c15ull;
+  return (id ^ id >> 32) * 0xbf58476d1ce4e5b9ull;
+}
+
 // `size` rows cut into graphs: graph g owns rows ptr[g] .. ptr[g + 1] - 1.
 template <class Row>
 struct Batch {
@@ -40,9 +46,14 @@ struct Batch {
   KGZL_HOST_DEVICE int64_t size_of(int64_t graph) const { return ptr[graph + 1] - ptr[graph]; }
 };
 
+// The name of memory that is needed only during the call.
+constexpr const char* kScratch = "";
+
 // What the caller lends to one call.
 struct Context {
   int num_threads;
+  int device;  // the CUDA device and its stream; -1 and null on the CPU
+  void* stream;
   // Returns the memory of a new torch tensor, which Python keeps under `name`.
   std::function<void*(const char* name, int64_t bytes)> allocate_bytes;
 

@@ -6,10 +6,10 @@
 
 namespace kgzl {
 
-// Within this size, the fixed-point sums of relation_similarity.h are exact to 1e-6.
-constexpr int64_t kMaxTriplesPerGraph = int64_t{1} << 28;
-// 7 GB of results.
-constexpr int64_t kMaxEdges = int64_t{1} << 28;
+// For one call's input, and for its result. Within it, the fixed-point sums of
+// relation_similarity.h are exact to 1e-6, positions fit 32 bits, and a result takes at most 7.5
+// GB.
+constexpr int64_t kMaxRows = int64_t{1} << 28;
 
 enum class Fault : int {
   kNone,
@@ -20,7 +20,7 @@ enum class Fault : int {
   kQueryEntity,
   kEdgeEnd,
   kNanWeight,
-  kGraphTooLarge,
+  kInputTooLarge,
   kResultTooLarge,
 };
 
@@ -42,8 +42,8 @@ inline const char* describe(Fault fault) {
       return "an edge's source or target has no row of features";
     case Fault::kNanWeight:
       return "weight holds a NaN, which has no rank";
-    case Fault::kGraphTooLarge:
-      return "ptr gives one graph more than the limit of 268,435,456 rows";
+    case Fault::kInputTooLarge:
+      return "the input has more than the limit of 268,435,456 rows or graphs in one call";
     case Fault::kResultTooLarge:
       return "triples would give more than the limit of 268,435,456 result rows in one call";
   }
@@ -55,6 +55,12 @@ inline void raise_if(Fault fault) {
   if (fault != Fault::kNone) throw std::invalid_argument(describe(fault));
 }
 
+template <class Row>
+Fault check_size(const Batch<Row>& batch) {
+  return batch.size > kMaxRows || batch.num_graphs > kMaxRows ? Fault::kInputTooLarge
+                                                              : Fault::kNone;
+}
+
 // Checks ptr[index], for index in 0 .. num_graphs.
 template <class Row>
 KGZL_HOST_DEVICE Fault check_offset(const Batch<Row>& batch, int64_t index) {
@@ -62,8 +68,7 @@ KGZL_HOST_DEVICE Fault check_offset(const Batch<Row>& batch, int64_t index) {
   if (index == batch.num_graphs && offset != batch.size) return Fault::kPtr;
   if (index == 0) return offset == 0 ? Fault::kNone : Fault::kPtr;
   const int64_t previous = batch.ptr[index - 1];
-  if (previous < 0 || offset < previous || offset > batch.size) return Fault::kPtr;
-  return offset - previous > kMaxTriplesPerGraph ? Fault::kGraphTooLarge : Fault::kNone;
+  return previous < 0 || offset < previous || offset > batch.size ? Fault::kPtr : Fault::kNone;
 }
 
 KGZL_HOST_DEVICE Fault check_triple(const Triple& triple, int64_t num_relations) {

@@ -8,7 +8,7 @@ from typing import Any
 from kgzl.data import Data, load_dataset
 from kgzl.model import Model
 from kgzl.sazrl import PRESETS, Sazrl, SazrlConfig, train_sazrl
-from kgzl.training import Progress, SavedModel
+from kgzl.training import Device, Progress, SavedModel, choose_device
 from kgzl.training.storage import damaged, require_vacant
 
 
@@ -18,6 +18,7 @@ def train(
     out: str | PathLike[str] | None = None,
     *,
     preset: str | None = None,
+    device: Device = None,
     progress: bool = True,
     **settings: Any,
 ) -> Model:
@@ -28,30 +29,33 @@ def train(
         model: "sazrl", or a config.
         out: a new or empty folder to save the model in.
         preset: "default" or "paper".
+        device: such as "cpu" or "cuda:1". Default: the GPU if one is usable.
         progress: report on standard error.
         **settings: fields of the config to change, such as `seed` or `epochs`.
     """
     config = configure(model, preset, settings)
-    reporter = Progress(progress)
+    place, reporter = choose_device(device), Progress(progress)
     dataset = load_dataset(data)
     if out is not None:
         require_vacant(Path(out))  # now, and not after the training
-    trained = train_sazrl(dataset, config, reporter)
+    trained = train_sazrl(dataset, config, place, reporter)
     if out is not None:
         trained.save(out)
         reporter.say(f"Saved the model in {out}")
     return trained
 
 
-def load(folder: str | PathLike[str]) -> Model:
-    """Opens a saved model. It needs nothing but its folder."""
+def load(folder: str | PathLike[str], device: Device = None) -> Model:
+    """Opens a saved model. It needs nothing but its folder. `device` is as in `train`."""
+    place = choose_device(device)
     saved = SavedModel.read(Path(folder))
     if saved.kind != Sazrl.kind:
         raise ValueError(f"{folder} holds a model of kind {saved.kind!r}, which this kgzl lacks.")
     try:
-        return Sazrl.from_saved(saved)
+        model = Sazrl.from_saved(saved)
     except (TypeError, ValueError, RuntimeError) as error:
         raise damaged(Path(folder), error) from error
+    return model.to(place)
 
 
 def configure(

@@ -6,10 +6,23 @@ import torch
 
 import kgzl
 from kgzl.ops.optional_dgl import find_dgl
+from kgzl.training import choose_device
 
 TINY = kgzl.SazrlConfig(entity_dim=32, feature_dim=8, hidden_dim=16, num_negatives=32, epochs=2)
 
 needs_dgl = pytest.mark.skipif(find_dgl() is None, reason="DGL is not installed")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and choose_device(None).type != "cuda":
+        pytest.skip("there is no GPU, or this build has no CUDA kernels")
+
+
+@pytest.fixture(autouse=True)
+def cpu_by_default(request, monkeypatch):
+    """Only tests marked `cuda` see a GPU, since others expect the CPU's exact repeatability."""
+    if not request.node.get_closest_marker("cuda"):
+        monkeypatch.setattr("kgzl.training.devices.gpu_is_usable", lambda: False)
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +63,7 @@ def sample():
 
 @pytest.fixture(scope="session")
 def model(sample):
-    return kgzl.train(sample, TINY, progress=False)
+    return kgzl.train(sample, TINY, device="cpu", progress=False)
 
 
 @pytest.fixture(scope="session")

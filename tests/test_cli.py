@@ -58,6 +58,7 @@ def test_train_evaluate_predict(tmp_path, capsys):
         ("train sample --out bad.tsv", "already exists"),
         ("train sample --out bad.tsv/model", "bad.tsv"),
         ("train sample --out new --set out=1", "no setting out"),
+        ("train sample --out new --device tpu", "device must be"),
         ("evaluate nowhere sample", "not a model folder"),
         ("evaluate MODEL sample --split dev", "no dev split"),
         ("predict MODEL --head nobody --relation r", "no entity 'nobody'"),

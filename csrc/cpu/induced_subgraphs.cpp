@@ -70,7 +70,7 @@ void induced_subgraphs(const Batch<Triple>& queries, const SubgraphOptions& opti
   std::atomic<int64_t> total{0};
   parallel_for<SubgraphCutter>(num_graphs, threads, [&](int64_t g, SubgraphCutter& cutter) {
     subgraphs[g] = cutter.cut(queries, g, options);
-    if ((total += subgraphs[g].size()) > kMaxEdges) raise_if(Fault::kResultTooLarge);
+    if ((total += subgraphs[g].size()) > kMaxRows) raise_if(Fault::kResultTooLarge);
   });
 
   auto* ptr = context.allocate<int64_t>("ptr", num_graphs + 1);

@@ -22,7 +22,7 @@ class Numbering {
   int32_t number(int64_t id) {
     size_t slot = id;
     if (!direct_) {
-      slot = (slot * 0x9e3779b97f4a7c15ull) >> (64 - bits_);
+      slot = scramble(id) >> (64 - bits_);
       while (slots_[slot] != kFree && ids_[slots_[slot]] != id) {
         slot = (slot + 1) & (slots_.size() - 1);
       }

@@ -7,7 +7,7 @@
 
 namespace kgzl::cpu {
 
-// Allocates ptr, edge_index, weight and bin. Returns the largest relation id + 1.
+// Allocates ptr, edge_index, weight and, if asked for, bin. Returns the largest relation id + 1.
 int64_t relation_similarity(const Batch<Triple>& triples, const SimilarityOptions& options,
                             const Context& context);
 

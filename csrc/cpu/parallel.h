@@ -48,6 +48,7 @@ void parallel_for(int64_t count, int threads, Body body) {
 
 template <class Row>
 void check_ptr(const Batch<Row>& batch) {
+  raise_if(check_size(batch));
   for (int64_t i = 0; i <= batch.num_graphs; ++i) raise_if(check_offset(batch, i));
 }
 

@@ -84,7 +84,7 @@ class RowMultiplier {
 class EdgeBudget {
  public:
   void spend(int64_t edges) {
-    if ((spent_ += edges) > kMaxEdges) raise_if(Fault::kResultTooLarge);
+    if ((spent_ += edges) > kMaxRows) raise_if(Fault::kResultTooLarge);
   }
 
  private:
@@ -183,7 +183,7 @@ int64_t relation_similarity(const Batch<Triple>& triples, const SimilarityOption
   const int64_t num_edges = ptr[num_graphs];
   auto* edge_index = context.allocate<int64_t>("edge_index", 2 * num_edges);
   auto* weights = context.allocate<float>("weight", num_edges);
-  auto* bins = context.allocate<int64_t>("bin", options.num_bins ? num_edges : 0);
+  auto* bins = options.num_bins ? context.allocate<int64_t>("bin", num_edges) : nullptr;
 
   struct Scratch {
     std::vector<int32_t> cursor;

@@ -51,6 +51,9 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("--relation", metavar="R", required=True, help="seen in training, or new")
     predict.add_argument("--top", metavar="K", type=int, default=10, help="how many (default: 10)")
     predict.add_argument("--json", action="store_true", help="print JSON")
+
+    for command in (train, evaluate, predict):
+        command.add_argument("--device", help="cpu or cuda (default: the GPU if one is usable)")
     return parser
 
 

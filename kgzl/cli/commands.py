@@ -15,13 +15,13 @@ def train(arguments: Namespace) -> None:
     settings = dict(arguments.set) | {key: n for key, n in named.items() if n is not None}
     config = api.configure(arguments.model, arguments.preset, settings)
     dataset = load_dataset(arguments.data).without_test()
-    model = api.train(dataset, config, arguments.out)
+    model = api.train(dataset, config, arguments.out, device=arguments.device)
     if "valid" in dataset.splits:
         _print_metrics(model, Evaluator(model.graph, dataset, "valid"))
 
 
 def evaluate(arguments: Namespace) -> None:
-    model = api.load(arguments.folder)
+    model = api.load(arguments.folder, arguments.device)
     evaluator = Evaluator(
         model.graph,
         arguments.data,
@@ -33,7 +33,7 @@ def evaluate(arguments: Namespace) -> None:
 
 
 def predict(arguments: Namespace) -> None:
-    model = api.load(arguments.folder)
+    model = api.load(arguments.folder, arguments.device)
     relation = arguments.relation
     rows = model.predict(
         head=arguments.head, relation=relation, tail=arguments.tail, top=arguments.top

@@ -55,7 +55,7 @@ def rank_answers(scorer: Scorer, task: Task) -> Tensor:
         scores[known_row[here] - start, known_column[here]] = torch.nan
         scores[:, outside_pool] = torch.nan
         for part, answers in zip(queries.split(step), answer_scores.split(step), strict=True):
-            rivals = scores.index_select(0, row_of[part] - start)
+            rivals = scores.index_select(0, (row_of[part] - start).to(scores.device))
             above = (rivals > answers[:, None]).sum(1, dtype=torch.int32)
             level = (rivals == answers[:, None]).sum(1, dtype=torch.int32)
             ranks[part] = (1 + above + level.double() / 2).cpu()

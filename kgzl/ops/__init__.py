@@ -1,5 +1,6 @@
 """Native operations on knowledge graphs. Importing them loads neither DGL nor transformers."""
 
+from kgzl.ops.convert import TripleBatch, from_dgl, from_pyg
 from kgzl.ops.induced_subgraphs import Adjacency, induced_subgraphs
 from kgzl.ops.rank_bins import rank_bins
 from kgzl.ops.relation_graph import RelationGraph
@@ -9,6 +10,9 @@ __all__ = [
     "Adjacency",
     "Measure",
     "RelationGraph",
+    "TripleBatch",
+    "from_dgl",
+    "from_pyg",
     "induced_subgraphs",
     "rank_bins",
     "relation_similarity",

@@ -47,7 +47,7 @@ class _AttentionLogits(torch.autograd.Function):
         ctx.save_for_backward(*inputs)
         source, *_, attention = inputs
         call = native.Call(source.device)
-        native.extension.attention_logits(call, _describe(inputs, negative_slope))
+        call.run(native.extension.attention_logits, _describe(inputs, negative_slope))
         return call.result("logits", torch.float32).view(len(source), len(attention))
 
     @staticmethod
@@ -55,8 +55,10 @@ class _AttentionLogits(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         inputs, gradient = ctx.saved_tensors, gradient.contiguous()
         call = native.Call(gradient.device)
-        native.extension.attention_logits_backward(
-            call, _describe(inputs, ctx.negative_slope), gradient.data_ptr()
+        call.run(
+            native.extension.attention_logits_backward,
+            _describe(inputs, ctx.negative_slope),
+            gradient.data_ptr(),
         )
         named = zip(("at_source", "at_target", "attention"), inputs[2:], strict=True)
         return None, None, None, *(call.result(n, x.dtype).view_as(x) for n, x in named)

@@ -55,15 +55,15 @@ def induced_subgraphs(
 
     Returns:
         Triples [T, 3] and their offsets [G + 1], ready for `relation_similarity`. Each graph holds
-        its queries, then its facts.
+        its queries, then its facts in an order that depends on the device.
     """
     if (neighbours.num_entities, neighbours.device) != (facts.num_entities, facts.device):
         raise ValueError("neighbours must have the same entities and device as facts.")
     rows = native.as_triples("queries", queries).to(facts.device)
     offsets = native.as_ptr(ptr, rows)
     call = native.Call(facts.device)
-    native.extension.induced_subgraphs(
-        call,
+    call.run(
+        native.extension.induced_subgraphs,
         native.batch(rows, offsets),
         facts.num_entities,
         facts._addresses(),

@@ -2,7 +2,8 @@
 
 import importlib
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,21 +15,51 @@ extension = importlib.import_module("kgzl.ops._C")
 Array = Tensor | np.ndarray | Sequence
 
 LARGEST_INT64 = 2**63 - 1
+MAX_BINS = 2**31 - 1
+
+
+def require_support(device: torch.device) -> None:
+    if device.type == "cuda" and not extension.has_cuda:
+        raise ValueError(
+            "This build of kgzl has no CUDA kernels; put nvcc on the PATH and rebuild with "
+            "`KGZL_CUDA=1 pip install --no-cache-dir --force-reinstall --no-deps .` in its source."
+        )
+    if device.type not in ("cpu", "cuda"):
+        raise ValueError(f"kgzl runs on cpu and cuda, not on {device}.")
 
 
 class Call:
-    """Lends one native call its threads and torch's allocator, and keeps what it allocates."""
+    """Lends a native function torch's threads, stream and allocator, and keeps its results."""
 
     def __init__(self, device: torch.device) -> None:
-        if device.type != "cpu":
-            raise ValueError(f"kgzl's native ops run on the CPU, and this tensor is on {device}.")
-        self.device = device
-        self.num_threads = torch.get_num_threads()
+        require_support(device)
+        self._device = device
         self._buffers: dict[str, Tensor] = {}
+        self._scratch: list[Tensor] = []
+        self.num_threads = torch.get_num_threads()
+        self.cuda_index, self.stream = -1, 0
+        if device.type == "cuda":
+            stream = torch.cuda.current_stream(device)
+            self.cuda_index, self.stream = stream.device.index, stream.cuda_stream
+
+    def run(self, function: Callable[..., Any], *arguments: object) -> Any:
+        try:
+            if self.cuda_index < 0:
+                return function(self, *arguments)
+            with torch.cuda.device(self.cuda_index):
+                return function(self, *arguments)
+        finally:
+            # Safe while kernels still run: torch reuses this memory on the same stream only.
+            self._scratch.clear()
 
     def allocate(self, name: str, num_bytes: int) -> int:
-        self._buffers[name] = torch.empty(num_bytes, dtype=torch.uint8, device=self.device)
-        return self._buffers[name].data_ptr()
+        """Called from C++. Scratch memory has no name."""
+        buffer = torch.empty(num_bytes, dtype=torch.uint8, device=self._device)
+        if name:
+            self._buffers[name] = buffer
+        else:
+            self._scratch.append(buffer)
+        return buffer.data_ptr()
 
     def result(self, name: str, dtype: torch.dtype = torch.int64) -> Tensor:
         return self._buffers[name].view(dtype)
@@ -41,6 +72,8 @@ def batch(rows: Tensor, ptr: Tensor) -> tuple[int, int, int, int]:
 
 def as_tensor(name: str, values: Array) -> Tensor:
     if isinstance(values, Tensor):
+        if values.layout != torch.strided:
+            raise ValueError(f"{name} must be a dense tensor.")
         return values
     try:
         array = np.asarray(values)
@@ -67,6 +100,13 @@ def as_triples(name: str, values: Array) -> Tensor:
     if triples.ndim != 2 or triples.shape[1] != 3:
         raise ValueError(f"{name} must have shape [T, 3], not {list(triples.shape)}.")
     return triples
+
+
+def as_weights(name: str, values: Array) -> Tensor:
+    weights = as_tensor(name, values)
+    if weights.ndim != 1 or weights.is_complex():
+        raise ValueError(f"{name} must be real numbers of shape [E], not {list(weights.shape)}.")
+    return weights.detach().to(torch.float32).contiguous()
 
 
 def as_ptr(ptr: Array | None, rows: Tensor) -> Tensor:

@@ -6,8 +6,6 @@ from torch import Tensor
 from kgzl.ops import native
 from kgzl.ops.native import Array
 
-MAX_BINS = 2**31 - 1
-
 
 def rank_bins(weight: Array, num_bins: int, *, ptr: Array | None = None) -> Tensor:
     """Bins weights by rank, the largest first (Eq. 7 of the SAZRL paper, counted from zero).
@@ -23,12 +21,25 @@ def rank_bins(weight: Array, num_bins: int, *, ptr: Array | None = None) -> Tens
     Returns:
         [E] int64 in `0 .. num_bins - 1`.
     """
-    values = native.as_tensor("weight", weight)
-    if values.ndim != 1:
-        raise ValueError(f"weight must have shape [E], not {list(values.shape)}.")
-    values = values.detach().to(torch.float32).contiguous()
-    offsets = native.as_ptr(ptr, values)
-    num_bins = native.as_count("num_bins", num_bins, 1, MAX_BINS)
-    call = native.Call(values.device)
-    native.extension.rank_bins(call, native.batch(values, offsets), num_bins)
+    weights = native.as_weights("weight", weight)
+    num_bins = native.as_count("num_bins", num_bins, 1, native.MAX_BINS)
+    return torch.ops.kgzl.rank_bins(weights, native.as_ptr(ptr, weights), num_bins)
+
+
+torch.library.define("kgzl::rank_bins", "(Tensor weight, Tensor ptr, int num_bins) -> Tensor")
+
+
+@torch.library.impl("kgzl::rank_bins", "default")
+def _run(weight: Tensor, ptr: Tensor, num_bins: int) -> Tensor:
+    # Checked again, since anyone can call torch.ops and a compiler may change strides.
+    weights = native.as_weights("weight", weight)
+    offsets = native.as_ptr(ptr, weights)
+    num_bins = native.as_count("num_bins", num_bins, 1, native.MAX_BINS)
+    call = native.Call(weights.device)
+    call.run(native.extension.rank_bins, native.batch(weights, offsets), num_bins)
     return call.result("bin")
+
+
+@torch.library.register_fake("kgzl::rank_bins")
+def _shapes(weight: Tensor, ptr: Tensor, num_bins: int) -> Tensor:
+    return weight.new_empty(weight.shape, dtype=torch.int64)

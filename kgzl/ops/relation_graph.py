@@ -22,14 +22,17 @@ class RelationGraph:
         edge_index: [2, E] relation ids, sorted by graph, row and column.
         weight: [E] float32, positive.
         bin: [E] rank bins, or None if none were asked for.
-        num_relations: R.
     """
 
     ptr: Tensor
     edge_index: Tensor
     weight: Tensor
     bin: Tensor | None
-    num_relations: int
+    _num_relations: int | Tensor  # a tensor if the op found it, so that torch.compile can trace it
+
+    @property
+    def num_relations(self) -> int:
+        return int(self._num_relations)
 
     @property
     def num_graphs(self) -> int:

@@ -41,6 +41,11 @@ class Sazrl(Model):
     def to_saved(self) -> SavedModel:
         return SavedModel(self.kind, asdict(self.config), self.graph, self.network.state_dict())
 
+    def to(self, device: torch.device | str) -> Self:
+        self.network.to(device)
+        self.__dict__.pop("background", None)  # rebuilt there on first use
+        return self
+
     @property
     def device(self) -> torch.device:
         return self.network.entities.device

@@ -17,9 +17,11 @@ from kgzl.training import EarlyStopping, Progress, RowSparseAdagrad
 Batch = tuple[int, Tensor]  # a relation, and [B, 2] of its (head, tail) pairs
 
 
-def train_sazrl(dataset: Dataset, config: SazrlConfig, progress: Progress) -> Sazrl:
+def train_sazrl(
+    dataset: Dataset, config: SazrlConfig, device: torch.device, progress: Progress
+) -> Sazrl:
     """Returns the best epoch on the validation split or, without that split, the last."""
-    model = Sazrl(dataset.train, config)
+    model = Sazrl(dataset.train, config).to(device)
     trainer = Trainer(model)
     progress.say(f"Training SAZRL on {dataset.name}: {model.graph.describe()}")
     progress.say(f"Device {model.device}, graph backend {backend_for(model.device)}")
@@ -57,6 +59,7 @@ class Trainer:
     def __init__(self, model: Sazrl) -> None:
         self._model, self._config, self._network = model, model.config, model.network
         self._background = copy.copy(model.background)  # the model keeps its own neighbours
+        self._pairs = [model.graph.pairs(r).to(model.device) for r in model.graph.relations]
         self._random = torch.Generator(model.device).manual_seed(model.config.seed + 1)
         network, config = self._network, self._config
         rates = dict.fromkeys(network.encoder.parameters(), config.learning_rate)
@@ -69,9 +72,8 @@ class Trainer:
     def new_epoch(self) -> list[Batch]:
         """Draws new neighbours, and deals every triple into a batch of its own relation."""
         self._background.draw_neighbours(int(self._integers(2**62, 1)))
-        graph, batches = self._model.graph, []
-        for relation, label in enumerate(graph.relations):
-            pairs = graph.pairs(label).to(self._model.device)
+        batches = []
+        for relation, pairs in enumerate(self._pairs):
             if count := math.ceil(len(pairs) / self._config.batch_size):
                 parts = pairs[self._permutation(len(pairs))].tensor_split(count)
                 batches += [(relation, part) for part in parts]
