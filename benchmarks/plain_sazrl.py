@@ -7,33 +7,11 @@ the algorithms as printed: one graph for each query, and separate negatives for 
 import numpy as np
 import scipy.sparse
 import torch
+from plain_relation_graphs import scipy_relation_graph
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from kgzl import KnowledgeGraph, SazrlConfig
-
-
-def scipy_relation_graph(
-    triples: np.ndarray, num_relations: int, num_bins: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Rows, columns, weights and bins (Eq. 2-4 and 7)."""
-    sides = []
-    for side in (0, 2):
-        known = triples[:, side] >= 0
-        entities, relations = triples[known, side], triples[known, 1]
-        if entities.max(initial=0) > 4 * len(entities):  # a few entities of a large graph
-            entities = np.unique(entities, return_inverse=True)[1]
-        degrees = np.bincount(entities, minlength=1)
-        shape = len(degrees), num_relations
-        sides.append(scipy.sparse.csr_array((1 / degrees[entities], (entities, relations)), shape))
-    total = (sides[0].T @ sides[0] + sides[1].T @ sides[1]).tocsr()
-    total.sort_indices()
-    weights = total.data.astype(np.float32)
-    # A weight is past a bin if it is below the last weight of that bin.
-    ends = np.arange(1, num_bins) * len(weights) // num_bins
-    cutoffs = np.append(np.inf, np.sort(weights)[::-1]).astype(np.float32)[ends]
-    bins = np.searchsorted(-cutoffs, -weights)
-    return np.repeat(np.arange(num_relations), np.diff(total.indptr)), total.indices, weights, bins
 
 
 class Layer(nn.Module):
@@ -59,8 +37,9 @@ class Layer(nn.Module):
 
 
 class PlainSazrl(nn.Module):
-    def __init__(self, graph: KnowledgeGraph, config: SazrlConfig) -> None:
+    def __init__(self, graph: KnowledgeGraph, config: SazrlConfig, device: torch.device) -> None:
         super().__init__()
+        self.device = device
         self.config, self.rng = config, np.random.default_rng(config.seed)
         self.triples = graph.triples.numpy()
         self.num_entities, self.new_relation = len(graph.entities), len(graph.relations)
@@ -76,19 +55,21 @@ class PlainSazrl(nn.Module):
         self.p = nn.Linear(config.hidden_dim, config.entity_dim, bias=False)
         self.v = nn.Embedding(self.num_entities, config.entity_dim)
         nn.init.normal_(self.v.weight, std=config.entity_init)
+        self.x = self.x.to(device)
+        self.to(device)
         self.optimizer = torch.optim.Adagrad(self.parameters(), config.learning_rate)
 
     def step(self, relation: int, pairs: Tensor) -> float:
         """Algorithm 1, lines 4-34."""
         config, (heads, tails) = self.config, pairs.T
         queries = np.full((2, len(pairs), 3), [-1, self.new_relation, -1])
-        queries[0, :, 0], queries[1, :, 2] = heads, tails
+        queries[0, :, 0], queries[1, :, 2] = heads.cpu(), tails.cpu()
         neighbours = self._adjacency(self.triples[self.triples[:, 1] != relation])
         z = self._relation_vector(queries.reshape(-1, 3), neighbours, relation)
 
         h, t = self.v(heads), self.v(tails)
         false_heads, false_tails = torch.randint(
-            self.num_entities, (2, len(pairs), config.num_negatives // 2)
+            self.num_entities, (2, len(pairs), config.num_negatives // 2), device=self.device
         )
         negative = torch.cat(
             [self.v(false_heads) @ (t * z)[..., None], self.v(false_tails) @ (h * z)[..., None]], 1
@@ -130,7 +111,9 @@ class PlainSazrl(nn.Module):
 
         relations, facts[:, 1] = np.unique(facts[:, 1], return_inverse=True)
         rows, columns, _, bins = scipy_relation_graph(facts, len(relations), self.config.num_bins)
-        edges = [torch.from_numpy(part).long() for part in (rows, columns, bins)]
+        edges = [
+            torch.from_numpy(part).to(self.device, torch.int64) for part in (rows, columns, bins)
+        ]
         h = self.w_in(self.x[relations])
         for layer in self.layers:
             h = layer(h, *edges)

@@ -40,7 +40,8 @@ def main() -> None:
             for kind in (LinkBaseline, DegreeBaseline)
         },
     }
-    print(f"`{arguments.preset}` preset; {hardware()}\n{evaluate.protocol}\n{metrics_table(rows)}")
+    print(f"`{arguments.preset}` preset; {hardware(model.device)}")
+    print(f"{evaluate.protocol}\n{metrics_table(rows)}")
 
 
 def mean(results: list[dict[str, float]]) -> dict[str, float]:

@@ -6,8 +6,8 @@ import random
 import torch
 from plain_sazrl import PlainSazrl
 from timing import hardware, seconds
+from workloads import open_data
 
-import kgzl
 from kgzl.data import Dataset
 from kgzl.evaluation import Evaluator
 from kgzl.sazrl import PRESETS, Sazrl, Trainer
@@ -35,7 +35,7 @@ def time_queries(model: Sazrl, plain: PlainSazrl, data: Dataset, count: int) -> 
         vectors, pairs = plain.v.weight.detach()[pool], find(test.entities)[test.pairs(relation)]
         for head, tail in pairs.tolist():
             filtered = torch.isin(pool, pairs[pairs[:, 0] == head, 1]).nonzero().flatten()
-            queries.append((head, tail, vectors, filtered))
+            queries.append((head, tail, vectors, filtered.to(plain.device)))
     chosen = random.Random(0).sample(queries, min(count, len(queries)))
     slow = seconds(lambda: [plain.rank(*query) for query in chosen], repeats=3)
     evaluate = Evaluator(model.graph, data)
@@ -47,11 +47,13 @@ def main() -> None:
     parser.add_argument("data", nargs="?", default="nell-zs")
     parser.add_argument("--steps", type=int, default=30)
     parser.add_argument("--queries", type=int, default=1000)
+    parser.add_argument("--device", type=torch.device, default="cpu")
     arguments = parser.parse_args()
 
-    data, config = kgzl.load_dataset(arguments.data), PRESETS["paper"]
-    model, plain = Sazrl(data.train, config), PlainSazrl(data.train, config)
-    print(f"{data.name}, `paper` preset; {hardware()}")
+    data, config = open_data(arguments.data), PRESETS["paper"]
+    device = arguments.device
+    model, plain = Sazrl(data.train, config).to(device), PlainSazrl(data.train, config, device)
+    print(f"{data.name}, `paper` preset; {hardware(device)}")
     for name, (slow, fast) in {
         "training step": time_steps(model, plain, arguments.steps),
         "test query": time_queries(model, plain, data, arguments.queries),

@@ -1,5 +1,6 @@
 """What every benchmark shares."""
 
+import math
 import platform
 import statistics
 import time
@@ -9,17 +10,25 @@ from pathlib import Path
 import torch
 
 
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """The median wall-clock time."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
+def seconds(work: Callable[[], object], repeats: int = 1, budget: float = math.inf) -> float:
+    """The median wall-clock time, GPU work included. Repeats stop once `budget` seconds are up."""
+    times: list[float] = []
+    while len(times) < repeats and sum(times) < budget:
+        start = _now()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(_now() - start)
     return statistics.median(times)
 
 
-def hardware() -> str:
+def _now() -> float:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def hardware(device: torch.device) -> str:
+    if device.type == "cuda":
+        return f"{torch.cuda.get_device_name(device)}, torch {torch.__version__}"
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))

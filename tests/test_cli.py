@@ -108,3 +108,9 @@ def test_the_example_on_nell(benchmark_data, tmp_path):
     assert float(mrr["SAZRL, this run"]) > 0.1  # a candidate's degree alone gets 0.082
     assert (mrr["SAZRL, as published"], mrr["link count (no lear"]) == ("0.270", "0.290")
     assert "concept:" in printed
+
+
+def test_the_example_of_another_model_learns():
+    lines = python(EXAMPLES / "own_model.py").stdout.splitlines()
+    first, *_, last = (float(line.split()[-1]) for line in lines if "loss" in line)
+    assert last < first / 2
