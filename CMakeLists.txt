@@ -15,6 +15,9 @@ target_include_directories(_C PRIVATE csrc)
 # exception flags, and keeping them stops loops with a comparison from being vectorised.
 target_compile_options(_C PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -ffp-contract=off -fno-trapping-math>)
 
+# Packing small structs into vector registers lengthens the dependency chains of these loops.
+set_source_files_properties(csrc/cpu/incidence.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+
 if(OpenMP_CXX_FOUND)
   target_link_libraries(_C PRIVATE OpenMP::OpenMP_CXX)
 else()

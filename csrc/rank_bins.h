@@ -12,7 +12,7 @@ KGZL_HOST_DEVICE uint32_t descending_key(float weight) {
   weight += 0.0f;
   uint32_t bits;
   memcpy(&bits, &weight, sizeof bits);
-  return bits >> 31 ? bits : ~bits & 0x7fffffffu;
+  return bits ^ ((bits >> 31) - 1) >> 1;  // flips the magnitude of a positive weight
 }
 
 // ceil(rank * num_bins / size) - 1, where rank = num_larger + 1.

@@ -50,13 +50,15 @@ KGZL_HOST_DEVICE Loading loading_of(Measure measure, const Counts& counts) {
     if (observed <= expected) return 0;
     // A cosine ignores the scale of a column, so dividing by its largest possible PMI is free.
     value = log_ratio(observed, expected) / log_ratio(counts.total, counts.relation);
+    value = fmax(value, 1 / kUnit);
   }
-  return static_cast<Loading>(static_cast<int64_t>(ceil(value * kUnit)));
+  return static_cast<Loading>(static_cast<int64_t>(value * kUnit + 0.5));
 }
 
 KGZL_HOST_DEVICE double to_real(Dot dot) {
-  const auto high = static_cast<uint64_t>(dot >> 64), low = static_cast<uint64_t>(dot);
-  return (static_cast<double>(high) * 0x1p64 + static_cast<double>(low)) / (kUnit * kUnit);
+  // In three parts, since x86 converts a full 64 bits with a branch that it cannot predict.
+  const double low = static_cast<uint32_t>(dot >> 32) * 0x1p32 + static_cast<uint32_t>(dot);
+  return (static_cast<uint64_t>(dot >> 64) * 0x1p64 + low) / (kUnit * kUnit);
 }
 
 // One side's similarity of two relations, from dot(r, s), dot(r, r) and dot(s, s).

@@ -1,122 +1,151 @@
+// The inner loops here avoid branches: whether a pair or an entity is new is close to a coin toss.
 #include "cpu/incidence.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "cpu/parallel.h"
 
 namespace kgzl::cpu {
+namespace {
 
-void IncidenceBuilder::build(const Triple* triples, int64_t size, const SimilarityOptions& options,
-                             int threads) {
-  group_by_relation(triples, size, options.num_relations);
+// Makes the open end 0, and any id that is too low negative as a signed number.
+uint64_t key_of(int64_t entity) { return static_cast<uint64_t>(entity) + 1; }
+
+int32_t select(bool condition, int32_t yes, int32_t no) {
+  return no ^ ((yes ^ no) & -int32_t{condition});
+}
+
+}  // namespace
+
+void IncidenceBuilder::build(const Batch<Triple>& batch, int64_t graph,
+                             const SimilarityOptions& options, int threads) {
+  const Triple* triples = batch.rows_of(graph);
+  const int64_t size = batch.size_of(graph);
+  const uint64_t bound = count_relations(triples, size, options.num_relations);
+  // The table of entities is cleared entry by entry, so the whole batch pays for it only once.
+  const int64_t affordable = std::max(2 * size, batch.size / 8) + 64;
   parallel_for(2, threads, [&](int64_t side) {
-    count_pairs(scratch_[side], sides[side]);
-    lay_out(scratch_[side], options.measure, sides[side]);
+    SideScratch& scratch = scratch_[side];
+    const size_t num_slots = scratch.slots.reset(size, bound, affordable);
+    if (scratch.entities.size() < num_slots) scratch.entities.resize(num_slots);
+    group_ends(triples, size, side);
+    count_pairs(scratch);
+    lay_out(scratch, options.measure, sides[side]);
   });
 }
 
-// A counting sort, which also checks the ids.
-void IncidenceBuilder::group_by_relation(const Triple* triples, int64_t size,
-                                         int64_t num_relations) {
-  Triple largest{0, 0, 0};
+// Checks the ids, and finds where each relation's group begins. Returns a bound on entities' keys.
+uint64_t IncidenceBuilder::count_relations(const Triple* triples, int64_t size,
+                                           int64_t num_relations) {
+  uint64_t entity_bits = 0, relation_bits = 0;
   for (int64_t i = 0; i < size; ++i) {
-    raise_if(check_triple(triples[i], num_relations));
-    largest = {std::max(largest.head, triples[i].head),
-               std::max(largest.relation, triples[i].relation),
-               std::max(largest.tail, triples[i].tail)};
+    entity_bits |= key_of(triples[i].head) | key_of(triples[i].tail);
+    relation_bits |= triples[i].relation;
   }
-  const int64_t capacity = std::min(size, largest.relation + 1);
-  relations_.reset(capacity, largest.relation);
-  relation_of_.resize(size);
-  cursor_.assign(capacity, 0);
-  for (int64_t i = 0; i < size; ++i) {
-    ++cursor_[relation_of_[i] = relations_.number(triples[i].relation)];
+  if ((entity_bits | relation_bits) >> 63) {
+    for (int64_t i = 0; i < size; ++i) raise_if(check_triple(triples[i], num_relations));
   }
 
-  relation_ids = relations_.ids();
-  std::sort(relation_ids.begin(), relation_ids.end());
-  group_ptr_.assign(1, 0);
+  group_begin_.assign(relations_.reset(size, relation_bits, 2 * size + 156), 0);
+  for (int64_t i = 0; i < size; ++i) ++group_begin_[relations_.insert(triples[i].relation)];
+  relation_ids.clear();
+  for (size_t slot = 0; slot < group_begin_.size(); ++slot) {
+    if (group_begin_[slot]) relation_ids.push_back(relations_.id_of(slot));
+  }
+  if (!std::is_sorted(relation_ids.begin(), relation_ids.end())) {
+    std::sort(relation_ids.begin(), relation_ids.end());
+  }
+  if (size) raise_if(check_triple({0, relation_ids.back(), 0}, num_relations));
+
+  group_slots_.clear();
+  int32_t begin = 0;
   for (const int64_t id : relation_ids) {
-    const int32_t begin = group_ptr_.back();
-    group_ptr_.push_back(begin + std::exchange(cursor_[relations_.number(id)], begin));
+    group_slots_.push_back(relations_.find(id));
+    begin += std::exchange(group_begin_[group_slots_.back()], begin);
   }
+  return entity_bits;
+}
 
-  for (const int side : {kHead, kTail}) {
-    scratch_[side].ends.resize(size);
-    scratch_[side].largest = entity_on(largest, side);
-  }
+// A counting sort by relation, which leaves each group's end in the cursor.
+void IncidenceBuilder::group_ends(const Triple* triples, int64_t size, int side) {
+  SideScratch& scratch = scratch_[side];
+  scratch.cursor = group_begin_;
+  int32_t *ends = scratch.ends.reserve(size), *cursor = scratch.cursor.data();
+  scratch.entries.reserve(size + 1);
   for (int64_t i = 0; i < size; ++i) {
-    const int32_t place = cursor_[relation_of_[i]]++;
-    scratch_[kHead].ends[place] = triples[i].head;
-    scratch_[kTail].ends[place] = triples[i].tail;
+    const int64_t entity = entity_on(triples[i], side);
+    if (entity == kOpenEnd) continue;
+    ends[cursor[relations_.find(triples[i].relation)]++] = scratch.slots.insert(key_of(entity));
   }
 }
 
 // Relations come in order, so a pair repeats only if the entity's last entry is in this column.
-void IncidenceBuilder::count_pairs(SideScratch& scratch, Incidence& side) const {
-  const auto size = static_cast<int64_t>(scratch.ends.size());
-  const int64_t capacity = scratch.largest < size ? scratch.largest + 1 : size;
-  scratch.numbering.reset(capacity, scratch.largest);
-  scratch.entities.assign(capacity, {0, 0, -1, 0});
-  scratch.entries.assign(size + 1, {0, 0, 0});
-  scratch.column_sum.clear();
-  side.column_ptr.assign(1, 0);
-
-  int32_t num_entries = 0;
-  for (size_t r = 0; r < relation_ids.size(); ++r) {
-    const int32_t column_begin = num_entries;
-    int32_t column_sum = 0;
-    for (int32_t i = group_ptr_[r]; i < group_ptr_[r + 1]; ++i) {
-      if (scratch.ends[i] == kOpenEnd) continue;
-      const int32_t number = scratch.numbering.number(scratch.ends[i]);
-      Entity& entity = scratch.entities[number];
-      // No branch on is_new: it is close to a coin toss.
-      const bool is_new = entity.last_entry < column_begin;
-      scratch.entries[num_entries] = {number, entity.num_relations, 0};
-      entity.last_entry += (num_entries - entity.last_entry) & -int32_t{is_new};
-      entity.num_relations += is_new;
-      num_entries += is_new;
-      ++scratch.entries[entity.last_entry].count;
-      ++entity.degree;
-      ++column_sum;
+void IncidenceBuilder::count_pairs(SideScratch& scratch) const {
+  const int32_t* ends = scratch.ends.data();
+  Entity* entities = scratch.entities.data();
+  Entry* entries = scratch.entries.data();
+  int32_t next = 1;  // entry 0 is the last entry of an entity that has none
+  scratch.entry_ptr.assign(1, next);
+  for (const int32_t group : group_slots_) {
+    const int32_t column_begin = next, end = scratch.cursor[group];
+    for (int32_t i = group_begin_[group]; i < end; ++i) {
+      if (i + kLookAhead < end) __builtin_prefetch(entities + ends[i + kLookAhead]);
+      const int32_t slot = ends[i];
+      const Entity old = entities[slot];
+      const bool is_new = old.last_entry < column_begin;
+      const int32_t entry = select(is_new, next, old.last_entry);
+      const int32_t count = select(is_new, 0, old.last_count) + 1;
+      entities[slot] = {old.degree + 1, old.num_relations + is_new, entry, count};
+      entries[entry] = {slot, old.num_relations + is_new - 1, count};
+      next += is_new;
     }
-    side.column_ptr.push_back(num_entries);
-    scratch.column_sum.push_back(column_sum);
+    scratch.entry_ptr.push_back(next);
   }
-  scratch.entities.resize(scratch.numbering.ids().size());
 }
 
-void IncidenceBuilder::lay_out(SideScratch& scratch, Measure measure, Incidence& side) {
-  int32_t num_entries = 0;
-  for (Entity& entity : scratch.entities) {
-    entity.begin = num_entries;
-    num_entries += entity.num_relations;
-  }
-  side.relation.resize(num_entries);
-  side.loading.resize(num_entries);
-  side.prefixes.resize(num_entries);
+void IncidenceBuilder::lay_out(SideScratch& scratch, Measure measure, Incidence& side) const {
+  const auto column_sum = [&](int32_t group) {
+    return scratch.cursor[group] - group_begin_[group];
+  };
+  int64_t total = 0;
+  for (const int32_t group : group_slots_) total += column_sum(group);
+  Entity* entities = scratch.entities.data();
+  const Entry* entries = scratch.entries.data();
+  int32_t* relations = side.relation.reserve(scratch.entry_ptr.back());
+  Loading* loadings = side.loading.reserve(scratch.entry_ptr.back());
+  Incidence::Prefix* prefixes = side.prefixes.reserve(scratch.entry_ptr.back());
+  side.column_ptr.assign(1, 0);
+  side.diagonal.clear();
   side.self_dot.clear();
   side.min_edges = 0;
 
-  const int64_t total = std::accumulate(scratch.column_sum.begin(), scratch.column_sum.end(), 0);
-  for (size_t r = 0; r < scratch.column_sum.size(); ++r) {
-    Dot self_dot = 0;
+  int32_t num_placed = 0, num_prefixes = 0;
+  for (size_t r = 0; r < group_slots_.size(); ++r) {
+    const int32_t sum = column_sum(group_slots_[r]), end = scratch.entry_ptr[r + 1];
+    Dot diagonal = 0;
     int32_t widest = 0;
-    for (int32_t i = side.column_ptr[r]; i < side.column_ptr[r + 1]; ++i) {
-      const Entry& entry = scratch.entries[i];
-      const Entity& entity = scratch.entities[entry.entity];
-      const Loading loading =
-          loading_of(measure, {entry.count, entity.degree, scratch.column_sum[r], total});
-      const int32_t place = entity.begin + entry.place;
-      side.relation[place] = static_cast<int32_t>(r);
-      side.loading[place] = loading;
-      side.prefixes[i] = {entity.begin, place + 1};
-      self_dot += Dot{loading} * loading;
+    for (int32_t i = scratch.entry_ptr[r]; i < end; ++i) {
+      if (i + kLookAhead < end) __builtin_prefetch(entities + entries[i + kLookAhead].entity);
+      const Entry entry = entries[i];
+      const Entity entity = entities[entry.entity];
+      const bool is_first = entry.place == 0;
+      const int32_t begin = select(is_first, num_placed, entity.last_entry);
+      num_placed += select(is_first, entity.num_relations, 0);
+      const int32_t keep = -int32_t{entry.place + 1 < entity.num_relations};  // or clear it
+      entities[entry.entity] = {entity.degree & keep, entity.num_relations & keep, begin & keep, 0};
+
+      const Loading loading = loading_of(measure, {entry.count, entity.degree, sum, total});
+      relations[begin + entry.place] = static_cast<int32_t>(r);
+      loadings[begin + entry.place] = loading;
+      prefixes[num_prefixes] = {begin, begin + entry.place};
+      num_prefixes += !is_first;
+      diagonal += Dot{loading} * loading;
       widest = std::max(widest, entity.num_relations);
     }
-    side.self_dot.push_back(to_real(self_dot));
+    side.column_ptr.push_back(num_prefixes);
+    side.diagonal.push_back(diagonal);
+    side.self_dot.push_back(to_real(diagonal));
     side.min_edges += widest;
   }
 }

@@ -3,7 +3,8 @@
 
 #include <vector>
 
-#include "cpu/numbering.h"
+#include "cpu/memory.h"
+#include "cpu/slots.h"
 #include "relation_similarity.h"
 
 namespace kgzl::cpu {
@@ -11,18 +12,19 @@ namespace kgzl::cpu {
 // One side's matrix of loadings. Relations are numbered within the graph, in the order of their
 // ids.
 struct Incidence {
-  // An entity's entries, from its first relation up to and including the current one.
+  // The entries that an entity has before its entry `end`, which belongs to the current relation.
   struct Prefix {
     int32_t begin, end;
   };
 
   // By entity, then relation.
-  std::vector<int32_t> relation;
-  std::vector<Loading> loading;
-  // By relation: r owns prefixes[column_ptr[r] .. column_ptr[r + 1] - 1], one for each entity.
+  Buffer<int32_t> relation;
+  Buffer<Loading> loading;
+  // By relation: r owns prefixes[column_ptr[r] .. column_ptr[r + 1] - 1]. None is empty.
   std::vector<int32_t> column_ptr;
-  std::vector<Prefix> prefixes;
-  // dot(r, r).
+  Buffer<Prefix> prefixes;
+  // dot(r, r), exact and rounded.
+  std::vector<Dot> diagonal;
   std::vector<double> self_dot;
   // The relation graph has at least this many edges.
   int64_t min_edges;
@@ -31,33 +33,37 @@ struct Incidence {
 // Keeps its buffers from one graph to the next.
 class IncidenceBuilder {
  public:
-  void build(const Triple* triples, int64_t size, const SimilarityOptions& options, int threads);
+  void build(const Batch<Triple>& batch, int64_t graph, const SimilarityOptions& options,
+             int threads);
 
   std::vector<int64_t> relation_ids;
   Incidence sides[2];
 
  private:
   struct Entity {
-    int32_t degree, num_relations, last_entry, begin;
+    int32_t degree, num_relations;
+    int32_t last_entry;  // while counting; afterwards, where its entries begin
+    int32_t last_count;
   };
   struct Entry {
     int32_t entity, place, count;
   };
   struct SideScratch {
-    std::vector<int64_t> ends;  // this side's entity of each triple, grouped by relation
-    int64_t largest;
-    Numbering numbering;
-    std::vector<Entity> entities;
-    std::vector<Entry> entries;
-    std::vector<int32_t> column_sum;
+    Slots slots;
+    std::vector<Entity> entities;  // by slot; all zero between graphs
+    Buffer<int32_t> ends;          // the slot of each triple's entity, grouped by relation
+    std::vector<int32_t> cursor, entry_ptr;
+    Buffer<Entry> entries;
   };
 
-  void group_by_relation(const Triple* triples, int64_t size, int64_t num_relations);
-  void count_pairs(SideScratch& scratch, Incidence& side) const;
-  static void lay_out(SideScratch& scratch, Measure measure, Incidence& side);
+  uint64_t count_relations(const Triple* triples, int64_t size, int64_t num_relations);
+  void group_ends(const Triple* triples, int64_t size, int side);
+  void count_pairs(SideScratch& scratch) const;
+  void lay_out(SideScratch& scratch, Measure measure, Incidence& side) const;
 
-  Numbering relations_;
-  std::vector<int32_t> relation_of_, cursor_, group_ptr_;
+  Slots relations_;
+  std::vector<int32_t> group_begin_;  // by slot
+  std::vector<int32_t> group_slots_;  // by relation
   SideScratch scratch_[2];
 };
 

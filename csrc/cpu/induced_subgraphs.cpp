@@ -2,6 +2,7 @@
 // met.
 #include <vector>
 
+#include "cpu/memory.h"
 #include "cpu/ops.h"
 #include "cpu/parallel.h"
 
@@ -78,7 +79,7 @@ void induced_subgraphs(const Batch<Triple>& queries, const SubgraphOptions& opti
   for (int64_t g = 0; g < num_graphs; ++g) {
     ptr[g + 1] = ptr[g] + queries.size_of(g) + subgraphs[g].size();
   }
-  auto* triples = context.allocate<Triple>("triples", ptr[num_graphs]);
+  auto* triples = allocate_result<Triple>(context, "triples", ptr[num_graphs]);
   parallel_for(num_graphs, threads, [&](int64_t g) {
     Triple* next = std::copy_n(queries.rows_of(g), queries.size_of(g), triples + ptr[g]);
     std::copy(subgraphs[g].begin(), subgraphs[g].end(), next);

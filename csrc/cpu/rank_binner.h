@@ -10,16 +10,27 @@ namespace kgzl::cpu {
 // one bin, and only the few that straddle a boundary are sorted. Keeps its buffers between graphs.
 class RankBinner {
  public:
-  void assign(const float* weights, int64_t size, int64_t num_bins, int64_t* bins);
+  void assign(const float* weights, int64_t size, int64_t num_bins, int threads, int64_t* bins);
 
  private:
-  struct Bucket {
-    int32_t count;
-    uint32_t lowest, highest;  // keys
-    int32_t num_larger, bin;
+  struct Keys {
+    int32_t count = 0;
+    uint32_t lowest = UINT32_MAX, highest = 0;
+
+    void add(const Keys& other);
   };
-  std::vector<Bucket> buckets_;
-  std::vector<uint64_t> unsettled_;  // key << 32 | position
+  // One thread's share of the weights.
+  struct Part {
+    Keys all;
+    std::vector<Keys> buckets;
+    std::vector<uint64_t> unsettled;  // key << 32 | position
+  };
+  static constexpr int32_t kUnsettled = -1;
+
+  void settle_buckets(int64_t size, int64_t num_bins);
+
+  std::vector<Part> parts_;
+  std::vector<int32_t> bucket_bin_, num_larger_;
 };
 
 }  // namespace kgzl::cpu
