@@ -11,6 +11,7 @@ from torch import Tensor
 
 from kgzl.data import KnowledgeGraph
 from kgzl.evaluation import End
+from kgzl.evaluation.scorer import anchor_first
 from kgzl.training import SavedModel
 
 Examples = Sequence[tuple[str, str]]
@@ -80,20 +81,17 @@ class Model(ABC):
             raise ValueError("Give either a head or a tail, and the other end is predicted.")
         if top < 1:
             raise ValueError(f"top must be at least 1, not {top}.")
-        scores = self._score_labels(
-            [anchor], relation, None, "tail" if tail is None else "head", examples
-        )[0]
+        missing: End = "tail" if tail is None else "head"
+        (scores,) = self._score_labels([anchor], relation, None, missing, examples)
 
-        known = self.graph.pairs(relation) if tail is None else self.graph.pairs(relation).flip(1)
+        known = anchor_first(self.graph.pairs(relation), missing)
         known_answers = known[known[:, 0] == self.graph.entity_ids[anchor], 1]
         scores[known_answers] = -torch.inf
         best, answers = scores.topk(min(top, len(scores) - len(known_answers)))
         labels = (self.graph.entities[answer] for answer in answers.tolist())
+        ends = ((anchor, label) if missing == "tail" else (label, anchor) for label in labels)
         return [
-            Prediction(anchor, relation, label, score)
-            if tail is None
-            else Prediction(label, relation, anchor, score)
-            for label, score in zip(labels, best.tolist(), strict=True)
+            Prediction(h, relation, t, s) for (h, t), s in zip(ends, best.tolist(), strict=True)
         ]
 
     def save(self, folder: str | PathLike[str]) -> None:

@@ -31,7 +31,7 @@ class Table:
         """A header is a row that names the first `required` of `columns`, in any case or order."""
         self.path = path
         self._columns, self._required = columns, required
-        self._text = _read_text(path)
+        self._lines = io.StringIO(_read_text(path), newline=None).readlines()
         self._separator, self._quoting = self._choose_dialect()
         top = list(itertools.islice(self._split(self._separator, self._quoting), TOP_ROWS))
         self.header: dict[str, int] | None = None
@@ -39,7 +39,7 @@ class Table:
         self.width = _usual_width(top)
         for index, (line, cells) in enumerate(top):
             if header := self._as_header(cells):
-                self._check_titles(top[:index], line)
+                self._check_titles(top[:index], line, max(len(header), 2))
                 self.header, self._header_row, self.width = header, (line, cells), len(cells)
                 break
 
@@ -71,7 +71,7 @@ class Table:
 
     def _split(self, separator: str, quoting: bool) -> Iterator[Row]:
         reader = csv.reader(
-            io.StringIO(self._text, newline=None),
+            self._lines,
             delimiter=separator,
             quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
             skipinitialspace=True,
@@ -115,9 +115,9 @@ class Table:
                 header[name] = titles.index(title)
         return header if set(list(self._columns)[: self._required]) <= header.keys() else None
 
-    def _check_titles(self, above: list[Row], header_line: int) -> None:
+    def _check_titles(self, above: list[Row], header_line: int, data_width: int) -> None:
         for line, cells in above:
-            if sum(map(bool, cells)) >= len(self._columns):
+            if sum(map(bool, cells)) >= data_width:
                 raise self.error(f"this looks like data, but line {header_line} is a header", line)
 
 

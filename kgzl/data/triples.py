@@ -9,6 +9,7 @@ COLUMNS = {
     "head": ("subject", "source", "from", "src", "head_id", "head entity", "head_entity"),
     "relation": ("predicate", "relationship", "rel", "edge", "relation_id", "edge_type", "type"),
     "tail": ("object", "target", "to", "dst", "tail_id", "tail entity", "tail_entity"),
+    "label": (),
 }
 SUFFIXES = (".tsv", ".csv", ".txt")
 UNREAD_SUFFIXES = {".nt", ".ttl", ".rdf", ".json", ".jsonl", ".parquet", ".xlsx", ".xls"}
@@ -17,26 +18,18 @@ UNREAD_SUFFIXES = {".nt", ".ttl", ".rdf", ".json", ".jsonl", ".parquet", ".xlsx"
 def read_triples(path: Path) -> Iterator[list[str]]:
     """Yields (head, relation, tail) labels.
 
-    Triple classification sets add an unnamed fourth cell, 1 or -1; rows marked -1 are false, and
-    are left out.
+    Triple classification sets add a label, 1 or -1. Rows marked -1 are false, and are left out.
     """
     if UNREAD_SUFFIXES & {suffix.lower() for suffix in path.suffixes}:
         raise ValueError(f"{path}: kgzl reads triples from delimited text, such as TSV or CSV.")
     table = Table(path, COLUMNS, required=3)
-    if table.header is None and table.width > 3:
-        yield from _true_triples(table)
-        return
     table.width = max(table.width, 3)
-    for _, cells in table.rows(table.header or {name: i for i, name in enumerate(COLUMNS)}):
-        yield cells
-
-
-def _true_triples(table: Table) -> Iterator[list[str]]:
-    for _, cells in table.rows({name: i for i, name in enumerate([*COLUMNS, "label"])}):
-        if table.width > 4 or cells[3] not in ("1", "-1"):
+    unnamed = table.width if table.header is None else 0
+    for _, cells in table.rows(table.header or dict(zip(COLUMNS, range(unnamed), strict=False))):
+        if unnamed > 4 or (unnamed == 4 and cells[3] not in ("1", "-1")):
             raise table.error(
-                f"there are {table.width} unnamed columns, so choose three with a header row that "
+                f"there are {unnamed} unnamed columns, so choose three with a header row that "
                 "names head, relation and tail"
             )
-        if cells[3] == "1":
+        if cells[3:] != ["-1"]:
             yield cells[:3]

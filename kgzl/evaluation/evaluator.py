@@ -9,7 +9,7 @@ from torch import Tensor
 from kgzl.data import Data, KnowledgeGraph, load_dataset
 from kgzl.evaluation.metrics import Metrics, Protocol, Result
 from kgzl.evaluation.ranking import Task, rank_answers
-from kgzl.evaluation.scorer import End, Scorer
+from kgzl.evaluation.scorer import End, Scorer, anchor_first
 
 Direction = Literal["tail", "head", "both"]
 ENDS: dict[str, tuple[End, ...]] = {"tail": ("tail",), "head": ("head",), "both": ("tail", "head")}
@@ -42,7 +42,7 @@ class Evaluator:
             known = torch.cat([graph.pairs(relation), *pairs.values()])
             pool = self._number(pools[relation]).unique() if relation in pools else None
             self._tasks[relation] = [
-                Task(relation, end, _facing(pairs[split], end), _facing(known, end), pool)
+                Task(relation, end, anchor_first(pairs[split], end), anchor_first(known, end), pool)
                 for end in ENDS[direction]
             ]
 
@@ -96,10 +96,6 @@ def evaluate(
     return Evaluator(model.graph, data, split, all_entities=all_entities, direction=direction)(
         model
     )
-
-
-def _facing(pairs: Tensor, missing: End) -> Tensor:
-    return pairs if missing == "tail" else pairs.flip(1)
 
 
 def _name_candidates(num_relations: int, num_pools: int) -> str:

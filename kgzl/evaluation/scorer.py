@@ -9,6 +9,11 @@ from kgzl.data import KnowledgeGraph
 End = Literal["head", "tail"]
 
 
+def anchor_first(pairs: Tensor, missing: End) -> Tensor:
+    """[P, 2] (head, tail) pairs as (anchor, answer)."""
+    return pairs if missing == "tail" else pairs.flip(1)
+
+
 class Scorer(Protocol):
     graph: KnowledgeGraph  # the training facts; its entity ids are the ones in use below
 

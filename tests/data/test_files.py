@@ -44,6 +44,7 @@ def test_ids_follow_first_appearance_and_repeats_go(tmp_path):
         ",tail,note,relation,head\n" + "".join(f"0,{t},,{r},{h}\n" for h, r, t in FACTS),
         "".join('"' + '"\t"'.join(row) + '"\n' for row in [("head", "relation", "tail"), *FACTS]),
         TSV.replace("\n", "\t1\n") + "x\tknows\ty\t-1\n",
+        "head,relation,tail,label\n" + CSV.replace("\n", ",1\n") + "x,knows,y,-1\n",
         TSV.encode("utf-8-sig"),
         TSV.encode("utf-16"),
         TSV.encode("cp1252"),
