@@ -2,7 +2,9 @@
 
 import argparse
 import re
-from collections.abc import Iterator
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from torch import Tensor
 from workloads import open_data, power_law_triples
 
 from kgzl.graph import NeighbourSampler
-from kgzl.ops import Adjacency, induced_subgraphs, relation_similarity
+from kgzl.ops import Adjacency, RelationGraph, induced_subgraphs, relation_similarity
 from kgzl.sazrl.query_graphs import query_pairs
 
 NUM_BINS = 5
@@ -29,7 +31,7 @@ def workloads(largest: int) -> Iterator[Workload]:
     for count in (1, len(heads)):
         queries = query_pairs(heads[:count], len(graph.relations), "tail")
         subgraphs = induced_subgraphs(*index, queries, ptr=torch.arange(count + 1))
-        yield f"{nell.name}: {count:,} query subgraphs", *subgraphs
+        yield f"{nell.name}: query subgraphs × {count:,}", *subgraphs
     for data in (nell, open_data("fb15k-237")):
         yield (
             f"{data.name}: the whole graph",
@@ -41,7 +43,7 @@ def workloads(largest: int) -> Iterator[Workload]:
         yield "generated: power law, 5,000 relations", triples, torch.tensor([0, size])
 
 
-def peak_megabytes(work) -> float:
+def peak_megabytes(work: Callable[[], object]) -> float:
     """What `work` adds to the process's resident memory at its peak. Linux only."""
 
     def read(field: str) -> int:
@@ -69,18 +71,18 @@ def compare(name: str, triples: Tensor, ptr: Tensor, device: torch.device) -> No
     if device.type == "cuda":
         del rivals["SciPy"]
 
-    def ours():
+    def ours() -> RelationGraph:
         return relation_similarity(triples, size, ptr=ptr, num_bins=NUM_BINS)
 
-    graph, time = ours(), seconds(ours, repeats=9, budget=3)
+    graph, time = ours(), seconds(ours, repeats=51, budget=3)
     print(f"\n{name}; {len(triples):,} triples, {len(graph.weight):,} edges")
     large = len(triples) >= 10**6 and device.type == "cpu" and len(lengths) == 1
     memory = f"   peak {peak_megabytes(ours):,.0f} MB" if large else ""
     print(f"  {'kgzl':14}{time * 1e3:11.3f} ms{memory}")
     for rival, work in rivals.items():
-        results = []
+        results: deque = deque(maxlen=1)
         try:
-            slow = seconds(lambda: results.append(work()), repeats=9, budget=3)  # noqa: B023
+            slow = seconds(lambda: results.append(work()), repeats=51, budget=3)  # noqa: B023
         except RuntimeError as error:  # cuSPARSE runs out of room on large products
             print(f"  {rival:14} failed: {str(error).splitlines()[0]}")
             continue
@@ -94,6 +96,7 @@ def main() -> None:
     parser.add_argument("--device", type=torch.device, default="cpu")
     parser.add_argument("--largest", type=int, default=10_000_000, help="triples")
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
     torch.sparse.check_sparse_tensor_invariants.disable()
     print(hardware(arguments.device))
     for workload in workloads(arguments.largest):

@@ -22,7 +22,7 @@ void IncidenceBuilder::build(const Batch<Triple>& batch, int64_t graph,
                              const SimilarityOptions& options, int threads) {
   const Triple* triples = batch.rows_of(graph);
   const int64_t size = batch.size_of(graph);
-  const uint64_t bound = count_relations(triples, size, options.num_relations);
+  const uint64_t bound = count_relations(triples, size, options.num_relations, threads);
   // The table of entities is cleared entry by entry, so the whole batch pays for it only once.
   const int64_t affordable = std::max(2 * size, batch.size / 8) + 64;
   parallel_for(2, threads, [&](int64_t side) {
@@ -37,18 +37,26 @@ void IncidenceBuilder::build(const Batch<Triple>& batch, int64_t graph,
 
 // Checks the ids, and finds where each relation's group begins. Returns a bound on entities' keys.
 uint64_t IncidenceBuilder::count_relations(const Triple* triples, int64_t size,
-                                           int64_t num_relations) {
-  uint64_t entity_bits = 0, relation_bits = 0;
-  for (int64_t i = 0; i < size; ++i) {
-    entity_bits |= key_of(triples[i].head) | key_of(triples[i].tail);
-    relation_bits |= triples[i].relation;
-  }
+                                           int64_t num_relations, int threads) {
+  std::atomic<uint64_t> entity_bits{0}, relation_bits{0};
+  parallel_for(threads, threads, [&](int64_t t) {
+    uint64_t entities = 0, relations = 0;
+    for (int64_t i = size * t / threads, end = size * (t + 1) / threads; i < end; ++i) {
+      entities |= key_of(triples[i].head) | key_of(triples[i].tail);
+      relations |= triples[i].relation;
+    }
+    entity_bits |= entities;
+    relation_bits |= relations;
+  });
   if ((entity_bits | relation_bits) >> 63) {
     for (int64_t i = 0; i < size; ++i) raise_if(check_triple(triples[i], num_relations));
   }
 
   group_begin_.assign(relations_.reset(size, relation_bits, 2 * size + 156), 0);
-  for (int64_t i = 0; i < size; ++i) ++group_begin_[relations_.insert(triples[i].relation)];
+  // From both halves at once: files list a relation's triples together, and one counter is slow.
+  const auto count = [&](int64_t i) { ++group_begin_[relations_.insert(triples[i].relation)]; };
+  for (int64_t i = 0, half = size / 2; i < half; ++i) count(i), count(half + i);
+  if (size % 2) count(size - 1);
   relation_ids.clear();
   for (size_t slot = 0; slot < group_begin_.size(); ++slot) {
     if (group_begin_[slot]) relation_ids.push_back(relations_.id_of(slot));

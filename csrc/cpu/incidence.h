@@ -56,7 +56,7 @@ class IncidenceBuilder {
     Buffer<Entry> entries;
   };
 
-  uint64_t count_relations(const Triple* triples, int64_t size, int64_t num_relations);
+  uint64_t count_relations(const Triple* triples, int64_t size, int64_t num_relations, int threads);
   void group_ends(const Triple* triples, int64_t size, int side);
   void count_pairs(SideScratch& scratch) const;
   void lay_out(SideScratch& scratch, Measure measure, Incidence& side) const;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <memory>
 
 #include "faults.h"
 
@@ -61,8 +62,12 @@ void for_each_graph(const int64_t* ptr, int64_t num_graphs, int available, Body 
   const auto runs_alone = [&](int64_t g) { return (ptr[g + 1] - ptr[g]) * threads > total; };
   for (int64_t g = 0; g < num_graphs; ++g) {
     if (!runs_alone(g)) continue;
-    Scratch scratch;
-    body(g, threads, scratch);
+    // Kept for the thread's next call, unless it is large or an exception left it half used.
+    constexpr int64_t kMostRowsKept = 1 << 19;
+    static thread_local std::unique_ptr<Scratch> spare;
+    std::unique_ptr<Scratch> scratch = spare ? std::move(spare) : std::make_unique<Scratch>();
+    body(g, threads, *scratch);
+    if (total <= kMostRowsKept) spare = std::move(scratch);
   }
   parallel_for<Scratch>(num_graphs, num_graphs > 1 ? threads : 1, [&](int64_t g, Scratch& scratch) {
     if (!runs_alone(g)) body(g, 1, scratch);

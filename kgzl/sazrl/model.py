@@ -24,19 +24,22 @@ class Sazrl(Model):
 
     kind = "sazrl"
 
-    def __init__(self, graph: KnowledgeGraph, config: SazrlConfig) -> None:
-        """An untrained model, with weights drawn from `config.seed`."""
+    def __init__(
+        self, graph: KnowledgeGraph, config: SazrlConfig, weights: dict[str, Tensor] | None = None
+    ) -> None:
+        """Without `weights`, an untrained model, drawn from `config.seed`."""
         self.graph, self.config = graph, config
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(config.seed)
             self.network = Network(len(graph.entities), len(graph.relations), config)
+            if weights is None:
+                self.network.draw_entities(config)
+        if weights is not None:
+            self.network.load_state_dict(weights, assign=True)
 
     @classmethod
     def from_saved(cls, saved: SavedModel) -> Self:
-        with torch.device("meta"):  # draws no weights, only to replace them
-            model = cls(saved.graph, SazrlConfig(**saved.config))
-        model.network.load_state_dict(saved.weights, assign=True)
-        return model
+        return cls(saved.graph, SazrlConfig(**saved.config), saved.weights)
 
     def to_saved(self) -> SavedModel:
         return SavedModel(self.kind, asdict(self.config), self.graph, self.network.state_dict())

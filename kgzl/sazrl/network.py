@@ -46,8 +46,7 @@ class Network(nn.Module):
         super().__init__()
         self.encoder = RelationEncoder(num_relations, config)
         # Not a parameter: RowSparseAdagrad trains it a few rows at a time.
-        entities = torch.empty(num_entities, config.entity_dim).normal_(std=_entity_spread(config))
-        self.register_buffer("entities", entities)
+        self.register_buffer("entities", torch.empty(num_entities, config.entity_dim))
         self.interaction: Interaction = {
             "product": Product(),
             "translation": Translation(config.margin),
@@ -55,17 +54,15 @@ class Network(nn.Module):
         }[config.interaction]
         self.offset = nn.Parameter(_initial_offset(config)) if config.shared_offset else None
 
+    def draw_entities(self, config: SazrlConfig) -> None:
+        """Random pairs start with a score near zero: for a distance, that is a margin apart."""
+        apart = config.margin / math.sqrt(2 * config.entity_dim)
+        self.entities.normal_(std=config.entity_init if config.interaction == "product" else apart)
+
     def forward(self, graphs: QueryGraphs) -> Tensor:
         """[G, entity_dim] z: the encoder's output, plus the offset that all relations share."""
         z = self.encoder(graphs)
         return z if self.offset is None else z + self.offset
-
-
-def _entity_spread(config: SazrlConfig) -> float:
-    """Random pairs start with a score near zero: for a distance, that is a margin apart."""
-    if config.interaction == "product":
-        return config.entity_init
-    return config.margin / math.sqrt(2 * config.entity_dim)
 
 
 def _initial_offset(config: SazrlConfig) -> Tensor:
