@@ -36,6 +36,8 @@ def train(
     config = configure(model, preset, settings)
     place, reporter = choose_device(device), Progress(progress)
     dataset = load_dataset(data)
+    if not len(dataset.train):
+        raise ValueError("The graph holds no triples.")
     if out is not None:
         require_vacant(Path(out))  # now, and not after the training
     trained = train_sazrl(dataset, config, place, reporter)

@@ -82,6 +82,11 @@ def test_a_model_of_a_tiny_file_outlives_the_file(tmp_path, text):
     assert loaded.predict(head=head, relation="new") == model.predict(head=head, relation="new")
 
 
+def test_an_empty_graph_is_refused():
+    with pytest.raises(ValueError, match="no triples"):
+        kgzl.train(kgzl.KnowledgeGraph.from_labels([]))
+
+
 def test_a_loaded_model_scores_exactly_as_before(sample, tmp_path):
     model = kgzl.train(sample, TINY, tmp_path / "model", fanout=2, progress=False)
     loaded, entities = kgzl.load(tmp_path / "model"), model.graph.entities

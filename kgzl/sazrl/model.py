@@ -84,8 +84,7 @@ class Sazrl(Model):
         training, from a batch of its own pairs, and is the same for every anchor.
         """
         network, background = self.network, self.background
-        if relation in self.graph.relation_ids:
-            pairs = self.graph.pairs(relation)
+        if len(pairs := self.graph.pairs(relation)):
             pairs = pairs[:: math.ceil(len(pairs) / self.config.batch_size)].to(self.device)
             graphs = background.for_pairs(pairs, self.graph.relation_ids[relation])
             return network(graphs).expand(len(anchors), -1)

@@ -91,10 +91,8 @@ class Trainer:
         heads, tails, false_heads, false_tails = vectors.split(
             [len(pairs), len(pairs), half, config.num_negatives - half]
         )
-        tail_probes, head_probes = (
-            interaction.tail_probe(heads, z),
-            interaction.head_probe(tails, z),
-        )
+        tail_probes = interaction.tail_probe(heads, z)
+        head_probes = interaction.head_probe(tails, z)
         positive = interaction.score_each(tail_probes, tails)
         negative = torch.cat(
             [
