@@ -17,8 +17,7 @@ void for_each_logit(const AttentionInputs& in, const Context& context, Visit vis
   constexpr int64_t kFloatsPerUnitOfWork = 32;
   const int64_t heads = in.num_heads, work = in.num_edges * heads * in.width / kFloatsPerUnitOfWork;
   const int threads = std::min<int64_t>(threads_for(work, context.num_threads), heads);
-  parallel_for(threads, threads, [&](int64_t thread) {
-    const int64_t first = heads * thread / threads, end = heads * (thread + 1) / threads;
+  parallel_shares(heads, threads, [&](int64_t, int64_t first, int64_t end) {
     for (int64_t e = 0; e < in.num_edges; ++e) {
       for (int64_t h = first; h < end; ++h) {
         visit(e * heads + h, (in.source[e] * heads + h) * in.width,

@@ -39,9 +39,9 @@ void IncidenceBuilder::build(const Batch<Triple>& batch, int64_t graph,
 uint64_t IncidenceBuilder::count_relations(const Triple* triples, int64_t size,
                                            int64_t num_relations, int threads) {
   std::atomic<uint64_t> entity_bits{0}, relation_bits{0};
-  parallel_for(threads, threads, [&](int64_t t) {
+  parallel_shares(size, threads, [&](int64_t, int64_t begin, int64_t end) {
     uint64_t entities = 0, relations = 0;
-    for (int64_t i = size * t / threads, end = size * (t + 1) / threads; i < end; ++i) {
+    for (int64_t i = begin; i < end; ++i) {
       entities |= key_of(triples[i].head) | key_of(triples[i].tail);
       relations |= triples[i].relation;
     }

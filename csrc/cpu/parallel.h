@@ -47,6 +47,14 @@ void parallel_for(int64_t count, int threads, Body body) {
   parallel_for<Nothing>(count, threads, [&](int64_t i, Nothing&) { body(i); });
 }
 
+// Calls body(share, begin, end) for `threads` equal shares of 0 .. size - 1.
+template <class Body>
+void parallel_shares(int64_t size, int threads, Body body) {
+  parallel_for(threads, threads, [&](int64_t share) {
+    body(share, size * share / threads, size * (share + 1) / threads);
+  });
+}
+
 template <class Row>
 void check_ptr(const Batch<Row>& batch) {
   raise_if(check_size(batch));

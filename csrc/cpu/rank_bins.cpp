@@ -19,8 +19,8 @@ void RankBinner::assign(const float* weights, int64_t size, int64_t num_bins, in
   if (size == 0) return;
   parts_.resize(threads);
   const auto for_each_part = [&](auto body) {
-    parallel_for(threads, threads,
-                 [&](int64_t t) { body(parts_[t], size * t / threads, size * (t + 1) / threads); });
+    parallel_shares(size, threads,
+                    [&](int64_t t, int64_t begin, int64_t end) { body(parts_[t], begin, end); });
   };
 
   for_each_part([&](Part& part, int64_t begin, int64_t end) {
