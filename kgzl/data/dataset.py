@@ -66,6 +66,8 @@ class Dataset:
         return self.split("train")
 
     def without_test(self) -> "Dataset":
+        if "test" not in self._parts:
+            return self  # with all that it has already read
         return Dataset(self.name, {s: part for s, part in self._parts.items() if s != "test"})
 
     @cached_property

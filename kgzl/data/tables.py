@@ -43,7 +43,7 @@ class Table:
                 self.header, self._header_row, self.width = header, (line, cells), len(cells)
                 break
 
-    def rows(self, positions: Mapping[str, int]) -> Iterator[Row]:
+    def rows(self, positions: Mapping[str, int]) -> Iterator[list[str]]:
         """The cells of the named columns. Only those that are not required may be empty."""
         header_line, header_cells = self._header_row
         names, places = list(positions), list(positions.values())
@@ -56,14 +56,14 @@ class Table:
             picked = [cells[place] for place in places]
             if "" in picked[: self._required]:
                 raise self.error(f"the {names[picked.index('')]} is empty", line)
-            yield line, picked
+            yield picked
 
     def records(self) -> Iterator[dict[str, str]]:
         """The rows of a table that must have a header, with the columns that it names."""
         if self.header is None:
             needed = " and ".join(list(self._columns)[: self._required])
             raise self.error(f"no header row names {needed}")
-        for _, cells in self.rows(self.header):
+        for cells in self.rows(self.header):
             yield dict(zip(self.header, cells, strict=True))
 
     def error(self, cause: str, line: int | None = None) -> ValueError:
@@ -89,20 +89,18 @@ class Table:
             raise self.error(str(error), next_line) from error
 
     def _choose_dialect(self) -> tuple[str, bool]:
-        def top(separator: str) -> list[Row]:
-            return list(itertools.islice(self._split(separator, quoting=False), TOP_ROWS))
+        top = [cells for _, cells in itertools.islice(self._split("\t", quoting=False), TOP_ROWS)]
+        if tabbed := [cells for cells in top if len(cells) > 1]:
+            # Quotes are plain text between tabs, unless the writer put them around every cell.
+            return "\t", all(c[0] == c[-1] == '"' for cells in tabbed for c in cells if c)
 
         def fit(separator: str) -> tuple[bool, int]:
-            lines = ("".join(cells) for _, cells in top("\t"))
             rows = [
-                next(csv.reader([x], delimiter=separator, skipinitialspace=True)) for x in lines
+                next(csv.reader(line, delimiter=separator, skipinitialspace=True)) for line in top
             ]
             widths = Counter(len(cells) for cells in rows if len(cells) >= self._required)
             return any(map(self._as_header, rows)), max(widths.values(), default=0)
 
-        if tabbed := [cells for _, cells in top("\t") if len(cells) > 1]:
-            # Quotes are plain text between tabs, unless the writer put them around every cell.
-            return "\t", all(c[0] == c[-1] == '"' for cells in tabbed for c in cells if c)
         # Labels often hold spaces, so spaces separate only where nothing else does.
         separator = max(",;|", key=fit)
         return " " if not fit(separator)[1] and fit(" ")[1] else separator, True
