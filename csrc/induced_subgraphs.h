@@ -1,20 +1,9 @@
 // The rules of a conditional subgraph (Eq. 1), shared by all devices.
 #pragma once
 
-#include "common.h"
+#include "adjacency.h"
 
 namespace kgzl {
-
-// An entity, and the relation that leads to it.
-struct Link {
-  int64_t entity, relation;
-};
-
-// Entity e owns links[ptr[e] .. ptr[e + 1] - 1].
-struct Adjacency {
-  const int64_t* ptr;
-  const Link* links;
-};
 
 struct SubgraphOptions {
   int64_t num_entities;

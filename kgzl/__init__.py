@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from kgzl.prediction import Answers, DoubtfulQuery, Prediction
     from kgzl.presa import PresaConfig
     from kgzl.sazrl import SazrlConfig
+    from kgzl.sazrl_plus import SazrlPlusConfig
 
 __all__ = [
     "Answers",
@@ -20,6 +21,7 @@ __all__ = [
     "Prediction",
     "PresaConfig",
     "SazrlConfig",
+    "SazrlPlusConfig",
     "classify",
     "evaluate",
     "inspect",
@@ -39,6 +41,7 @@ _HOMES = {
     "Prediction": "prediction",
     "PresaConfig": "presa",
     "SazrlConfig": "sazrl",
+    "SazrlPlusConfig": "sazrl_plus",
     "classify": "api",
     "evaluate": "api",
     "inspect": "api",

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kgzl import evaluation, presa, sazrl
+from kgzl import evaluation, presa, sazrl, sazrl_plus
 from kgzl.data import Data, load_dataset
 from kgzl.data.inspection import Inspection, inspect_dataset
 from kgzl.data.layout import Choice
@@ -18,16 +18,19 @@ from kgzl.training import Device, Progress, Run, RunFolder, SavedModel, choose_d
 from kgzl.training.metrics_log import require_tensorboard
 from kgzl.training.storage import damaged
 
-Config = sazrl.SazrlConfig | presa.PresaConfig
+Config = sazrl_plus.SazrlPlusConfig | sazrl.SazrlConfig | presa.PresaConfig
 
 
 class Kind(NamedTuple):
     presets: Mapping[str, Config]
     train: Callable[..., Model]
-    unpack: Callable[[SavedModel], sazrl.Sazrl | presa.Presa]
+    unpack: Callable[[SavedModel], sazrl_plus.SazrlPlus | sazrl.Sazrl | presa.Presa]
 
 
 KINDS = {
+    "sazrl-plus": Kind(
+        sazrl_plus.PRESETS, sazrl_plus.train_sazrl_plus, sazrl_plus.SazrlPlus.from_saved
+    ),
     "sazrl": Kind(sazrl.PRESETS, sazrl.train_sazrl, sazrl.Sazrl.from_saved),
     "presa": Kind(presa.PRESETS, presa.train_presa, presa.unpack),
 }
@@ -35,7 +38,7 @@ KINDS = {
 
 def train(
     data: Data,
-    model: str | Config = "sazrl",
+    model: str | Config = "sazrl-plus",
     out: str | PathLike[str] | None = None,
     *,
     preset: str | None = None,
@@ -53,9 +56,9 @@ def train(
 
     Args:
         data: a file of triples, a data folder, a data set's name or a `KnowledgeGraph`.
-        model: "sazrl", "presa", or a config.
+        model: "sazrl-plus", "sazrl", "presa", or a config.
         out: a new or empty folder for checkpoints, metrics and, in the end, the model.
-        preset: "default" or "paper".
+        preset: "default" or, for the last two, "paper".
         device: such as "cpu" or "cuda:1". Default: the GPU if one is usable.
         progress: report on standard error.
         columns: those that hold the head, relation and tail, as in `load_dataset`.
@@ -113,6 +116,8 @@ def evaluate(
     *,
     all_entities: bool = False,
     direction: Direction | None = None,
+    examples: int = 0,
+    seed: int = 0,
 ) -> Result:
     """Ranks the answer of every triple in a split: filtered, with the mean rank for ties.
 
@@ -122,12 +127,14 @@ def evaluate(
         split: "train", "valid" or "test".
         all_entities: rank among all entities, whatever the data's protocol.
         direction: ask for tails, heads or both. Default: "both" for PReSA, and otherwise "tail".
+        examples: how many triples of each relation to show to the model, instead of asking them.
+        seed: draws those examples.
     """
     dataset = load_dataset(data)
     if isinstance(model, Model):
         model, direction = model.covering(dataset, split), direction or model.direction
     options: dict[str, Any] = {"all_entities": all_entities, "direction": direction or "tail"}
-    return Evaluator(model.graph, dataset, split, **options)(model)
+    return Evaluator(model.graph, dataset, split, examples=examples, seed=seed, **options)(model)
 
 
 def classify(model: Scorer, data: Data, split: str = "test") -> Classification:
@@ -170,7 +177,7 @@ def configure(model: str | Config, preset: str | None, settings: dict[str, Any])
             raise ValueError("Give either a config or a preset.")
         config = model
     elif model not in KINDS:
-        raise ValueError(f"model must be {' or '.join(KINDS)}, not {model!r}.")
+        raise ValueError(f"model must be one of {', '.join(KINDS)}, not {model!r}.")
     elif (preset := preset or "default") in (presets := KINDS[model].presets):
         config = presets[preset]
     else:

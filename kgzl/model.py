@@ -1,22 +1,30 @@
 """What every trained model offers: labels in, scores and ranked facts out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from torch import Tensor
 
-from kgzl.data import Dataset, EntityText, KnowledgeGraph, read_queries
+from kgzl.data import Dataset, EntityText, KnowledgeGraph, read_pairs, read_queries
 from kgzl.data.cells import as_text
 from kgzl.data.formats import Source
 from kgzl.evaluation import Direction, End
-from kgzl.prediction import Answers, Candidates, KnownFacts, Predictor, VectorFormat, export_vectors
+from kgzl.prediction import (
+    Answers,
+    Candidates,
+    Explanation,
+    KnownFacts,
+    Predictor,
+    VectorFormat,
+    export_vectors,
+)
 from kgzl.prediction.spelling import entity_speller
 from kgzl.training import SavedModel
 
-Examples = Sequence[tuple[str, str]] | str | PathLike[str]
+Examples = Source  # (head, tail) rows, or a file or a frame of them
 NewEntities = Mapping[str, EntityText] | Iterable[EntityText] | str | PathLike[str]
 T = TypeVar("T")
 
@@ -33,6 +41,7 @@ class Model(ABC):
     texts: Sequence[EntityText] = ()
     relation_names: Mapping[str, str]
     direction: Direction = "tail"  # the queries that its paper is evaluated on
+    takes_examples = False
     _cache: tuple[KnowledgeGraph, dict[object, Any]] | None = None
 
     @abstractmethod
@@ -68,6 +77,20 @@ class Model(ABC):
                 like a data folder's `entities`. A label that the model has must have the same text.
         """
         raise self._reads_no_text()
+
+    def with_examples(self, relation: str, pairs: Tensor) -> Self:
+        """The model as it answers once it is shown these [K, 2] (head, tail) ids of a relation."""
+        raise self._cannot("use examples")
+
+    def known_pairs(self, relation: str) -> Tensor:
+        """[P, 2] the relation's facts from training, and its examples."""
+        return self.graph.pairs(relation)
+
+    def explain(
+        self, anchor: int, relation: str, answers: list[int], missing: End
+    ) -> list[Explanation]:
+        """One for each answer."""
+        raise self._cannot("explain its answers")
 
     def covering(self, dataset: Dataset, split: str) -> Self:
         """The model with as many of a split's entities as it can score."""
@@ -115,6 +138,7 @@ class Model(ABC):
         of_type: str | None = None,
         known: KnownFacts = "hide",
         examples: Examples | None = None,
+        explain: bool = False,
     ) -> Answers:
         """The likeliest tails for a `head`, or heads for a `tail`, best first.
 
@@ -122,11 +146,15 @@ class Model(ABC):
             head, tail: a label, or the text of a new entity.
             candidates: the labels that may be answers, or a file of them.
             of_type: the type that answers must have.
-            known: "hide" the facts that the model was trained on, or keep and "flag" them.
+            known: "hide" the facts that the model was trained on and the examples, or keep and
+                "flag" them.
+            examples: known (head, tail) pairs of the relation, or a file of them.
+            explain: also give similar seen relations, and the paths that support each answer.
         """
-        self._check_examples(examples)
+        model = self._given(examples, [relation])
         head, tail = map(self._find_anchor, (head, tail))
-        return Predictor(self, top, candidates, of_type, known).answer([(head, relation, tail)])
+        predictor = Predictor(model, top, candidates, of_type, known, explain)
+        return predictor.answer([(head, relation, tail)])
 
     def predict_many(
         self,
@@ -136,13 +164,18 @@ class Model(ABC):
         candidates: Candidates | None = None,
         of_type: str | None = None,
         known: KnownFacts = "hide",
+        examples: Examples | None = None,
+        explain: bool = False,
     ) -> Answers:
         """As `predict`, but a query with an unknown entity gets a notice and stops no other.
 
         Args:
             queries: a file, a data frame, or (head, relation, tail) rows with None for one end.
+            examples: of the one relation that all the queries must then have.
         """
-        return Predictor(self, top, candidates, of_type, known).answer(read_queries(queries))
+        rows = read_queries(queries)
+        model = self._given(examples, (query.relation for query in rows))
+        return Predictor(model, top, candidates, of_type, known, explain).answer(rows)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes all that `kgzl.load` needs to a new or empty folder."""
@@ -183,18 +216,30 @@ class Model(ABC):
         missing: End,
         examples: Examples | None,
     ) -> Tensor:
-        self._check_examples(examples)
+        model = self._given(examples, [relation])
         relation, find = self.find_relation(relation), self.find_entities
-        return self.score_ids(find(anchors), relation, find(candidates), missing).cpu()
+        return model.score_ids(find(anchors), relation, find(candidates), missing).cpu()
 
     def _find_anchor(self, end: str | EntityText | None) -> str | EntityText | None:
         if isinstance(end, EntityText | None):
             return end
         return self.graph.entities[int(self.find_entities([end]))]
 
-    def _check_examples(self, examples: Examples | None) -> None:
-        if isinstance(examples, PathLike) or (examples is not None and len(examples)):
-            raise ValueError(f"A {self.kind} model cannot use examples.")
+    def _given(self, examples: Examples | None, relations: Iterable[str]) -> Self:
+        if examples is None or (isinstance(examples, Sized) and len(examples) == 0):
+            return self
+        if not self.takes_examples:
+            raise self._cannot("use examples")
+        relation, *others = map(self.find_relation, dict.fromkeys(relations))
+        if others:
+            raise ValueError(
+                f"Examples are of one relation, but the queries ask {relation!r} and {others[0]!r}."
+            )
+        ends = self.find_entities(end for pair in read_pairs(examples) for end in pair)
+        return self.with_examples(relation, ends.view(-1, 2))
+
+    def _cannot(self, action: str) -> ValueError:
+        return ValueError(f"A {self.kind} model cannot {action}; train a sazrl-plus model.")
 
     def _reads_no_text(self) -> ValueError:
         return ValueError(f"A {self.kind} model cannot take new entities; train a presa model.")

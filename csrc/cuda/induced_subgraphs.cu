@@ -1,7 +1,7 @@
 // The members of all subgraphs share one hash set, which is rebuilt with room for each next hop.
 // Then every fact of every member gets a thread, so that a hub is no thread's alone.
+#include "cuda/members.cuh"
 #include "cuda/ops.h"
-#include "cuda/primitives.cuh"
 
 namespace kgzl::cuda {
 namespace {
@@ -13,32 +13,6 @@ struct InspectQuery {
     findings->report(check_query(query, num_entities));
   }
 };
-
-// A member is one entity of one graph. Members sort by graph, then entity.
-constexpr int kEntityBits = 35;
-static_assert(kMaxRows < int64_t{1} << (64 - kEntityBits), "a graph's number must fit a member");
-
-__device__ Word member(int64_t graph, int64_t entity) {
-  return static_cast<Word>(graph) << kEntityBits | entity;
-}
-__device__ int64_t graph_of(Word key) { return key >> kEntityBits; }
-__device__ int64_t entity_of(Word key) { return key & ((Word{1} << kEntityBits) - 1); }
-
-struct Members {
-  HashSet set;
-  Word* list;
-  int64_t* ptr;  // {0, how many there are}: the list as a single segment
-
-  __device__ void add(Word key) const {
-    if (set.insert(key).is_new) list[atomicAdd(reinterpret_cast<Word*>(ptr + 1), Word{1})] = key;
-  }
-};
-
-Members with_room(const Context& context, int64_t room) {
-  if (room > 4 * kMaxRows) raise_if(Fault::kResultTooLarge);
-  const HashSet set{filled<Word>(context, 2 * room + 2, HashSet::kFreeByte), 2 * room + 2};
-  return {set, scratch<Word>(context, room), filled<int64_t>(context, 2)};
-}
 
 // Steps from list[begin .. end - 1], the newest members. The older ones keep their places.
 Members hop(const Context& context, Batch<Triple> queries, SubgraphOptions options, Members old,

@@ -3,6 +3,7 @@
 
 #include "common.h"
 #include "induced_subgraphs.h"
+#include "random_walks.h"
 #include "relation_similarity.h"
 
 namespace kgzl::cuda {
@@ -14,6 +15,9 @@ void rank_bins(const Batch<float>& weights, int64_t num_bins, const Context& con
 
 void induced_subgraphs(const Batch<Triple>& queries, const SubgraphOptions& options,
                        const Context& context);
+
+void random_walks(const Walk* walks, int64_t num_walks, const WalkOptions& options,
+                  const Context& context);
 
 // `rank_bins` for weights that need no checking, in graphs of at most `longest` weights.
 void assign_bins(Batch<float> weights, int64_t longest, int64_t num_bins, const Context& context);

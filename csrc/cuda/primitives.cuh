@@ -51,11 +51,14 @@ struct HashSet {
     }
   }
 
-  __device__ bool contains(Word key) const {
+  // The key's slot, or a free one.
+  __device__ int64_t find(Word key) const {
     int64_t slot = home(key);
     while (slots[slot] != key && slots[slot] != kFree) slot = after(slot);
-    return slots[slot] == key;
+    return slot;
   }
+
+  __device__ bool contains(Word key) const { return slots[find(key)] == key; }
 
   __device__ int64_t home(Word key) const { return (scramble(key) >> 32) * size >> 32; }
   __device__ int64_t after(int64_t slot) const { return slot + 1 == size ? 0 : slot + 1; }

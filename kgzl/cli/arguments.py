@@ -42,19 +42,21 @@ def _train(command: ArgumentParser) -> None:
     _takes_data(command)
     add = command.add_argument
     add(
-        "--model", default="sazrl", help="sazrl (default) for new relations, presa for new entities"
+        "--model",
+        default="sazrl-plus",
+        help="sazrl-plus (default) or sazrl for new relations, presa for new entities",
     )
     add("--out", metavar="DIR", required=True, help="a new folder for the model")
-    add("--preset", metavar="NAME", help="default or paper")
+    add("--preset", metavar="NAME", help="default or, for sazrl and presa, paper")
     add("--seed", metavar="N", type=int, help="the same seed gives the same model")
-    add("--epochs", metavar="N", type=int, help="the most passes over the triples")
+    add("--epochs", metavar="N", type=int, help="the most epochs")
     add(
         "--set",
         metavar="NAME=VALUE",
         type=_setting,
         action="append",
         default=[],
-        help="change any other setting, such as interaction=rotation; may be repeated",
+        help="change any other setting, such as use_names=true; may be repeated",
     )
     add("--resume", action="store_true", help="go on with the interrupted run in DIR")
     add("--overwrite", action="store_true", help="replace the model or run in DIR")
@@ -73,6 +75,8 @@ def _evaluate(command: ArgumentParser) -> None:
         choices=["tail", "head", "both"],
         help="the end to ask for (default: tail, or both for presa); only tail uses pools",
     )
+    add("--examples", metavar="K", type=int, default=0, help="show K triples of each relation")
+    add("--seed", metavar="N", type=int, default=0, help="draws those examples")
     add("--per-relation", action="store_true", help="add a row for each relation")
     add("--breakdown", action="store_true", help="add rows by direction, category and novelty")
     add("--json", action="store_true", help="print JSON")
@@ -86,7 +90,7 @@ def _predict(command: ArgumentParser) -> None:
     add("--tail", metavar="T", help="ask for this entity's heads")
     add("--queries", metavar="FILE", help="a table with a relation, and a head or a tail, in a row")
     group.add_argument("--relation", metavar="R", help="seen in training, or new")
-    group.add_argument("--examples", metavar="FILE", help="known pairs, for a model that uses them")
+    group.add_argument("--examples", metavar="FILE", help="known head and tail pairs of R")
 
     add = command.add_argument_group("which answers").add_argument
     add("--top", metavar="K", type=int, default=10, help="how many for each query (default: 10)")
@@ -96,10 +100,12 @@ def _predict(command: ArgumentParser) -> None:
         "--known",
         choices=["hide", "flag"],
         default="hide",
-        help="what to do with facts that the model was trained on (default: hide)",
+        help="what to do with training facts and examples (default: hide)",
     )
 
-    add = command.add_argument_group("output").add_mutually_exclusive_group().add_argument
+    group = command.add_argument_group("output")
+    group.add_argument("--explain", action="store_true", help="add similar relations and paths")
+    add = group.add_mutually_exclusive_group().add_argument
     add("--json", action="store_true", help="print JSON")
     add("--csv", action="store_true", help="print CSV")
     add("--out", metavar="FILE", help="write a new .csv or .json file")

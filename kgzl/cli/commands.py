@@ -44,12 +44,13 @@ def train(arguments: Namespace) -> None:
 def evaluate(arguments: Namespace) -> None:
     model = api.load(arguments.folder, arguments.device)
     dataset, split = load_dataset(arguments.data, arguments.columns), arguments.split
-    ranking = _pick(arguments, "all_entities", "direction")
+    ranking = _pick(arguments, "all_entities", "direction", "examples")
     groups = ["per_direction", "per_category", "per_novelty"] * arguments.breakdown
     if len(dataset.false_triples(split)) and not (groups or any(ranking.values())):
         result = api.classify(model, dataset, split)
         print_classification(model, result, arguments.json, arguments.per_relation)
     else:
+        ranking["seed"] = arguments.seed
         groups += ["per_relation"] * arguments.per_relation
         print_ranking(model, *_rank(model, dataset, split, **ranking), arguments.json, groups)
 
@@ -79,7 +80,7 @@ def export(arguments: Namespace) -> None:
 
 def _ask(arguments: Namespace) -> Answers:
     is_new = arguments.new or arguments.description is not None or arguments.types is not None
-    if arguments.queries and (is_new or arguments.relation or arguments.examples):
+    if arguments.queries and (is_new or arguments.relation):
         raise ValueError(
             "With --queries, relations go in that file, and new entities in --entities FILE."
         )
@@ -88,11 +89,11 @@ def _ask(arguments: Namespace) -> Answers:
     model = api.load(arguments.folder, arguments.device)
     if arguments.entities:
         model.add_entities(arguments.entities)
-    options = _pick(arguments, "top", "candidates", "of_type", "known")
+    options = _pick(arguments, "top", "candidates", "of_type", "known", "examples", "explain")
     if arguments.queries:
         return model.predict_many(arguments.queries, **options)
     end = "head" if arguments.head is not None else "tail"
-    options |= _pick(arguments, end, "relation", "examples")
+    options |= _pick(arguments, end, "relation")
     if is_new:
         options[end] = EntityText(options[end], arguments.description or "", arguments.types or ())
     return model.predict(**options)

@@ -1,5 +1,7 @@
 """Scorers that learn nothing. They check the evaluator, and show what a model adds."""
 
+from typing import Self
+
 import numpy as np
 import scipy.sparse
 import torch
@@ -21,6 +23,10 @@ class DegreeBaseline:
         links = scipy.sparse.csr_array((np.ones(len(graph)), (heads, tails)), shape=(size, size))
         self._links = links + links.T
         self._degrees = torch.from_numpy(np.diff(self._links.indptr)).double()
+
+    def with_examples(self, relation: str, pairs: Tensor) -> Self:
+        """It ignores them, and so shows what they are worth to a model on the same queries."""
+        return self
 
     def score_ids(
         self, anchors: Tensor, relation: str, candidates: Tensor | None, missing: End

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, cast
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ from torch import Tensor
 from kgzl.data import CandidateLists, Data, KnowledgeGraph, load_dataset
 from kgzl.evaluation.metrics import Metrics, Protocol, Result
 from kgzl.evaluation.ranking import Task, rank_answers
-from kgzl.evaluation.scorer import End, Scorer, anchor_first
+from kgzl.evaluation.scorer import End, FewShotScorer, Scorer, anchor_first
 
 Direction = Literal["tail", "head", "both"]
 ENDS: dict[str, tuple[End, ...]] = {"tail": ("tail",), "head": ("head",), "both": ("tail", "head")}
@@ -28,8 +28,15 @@ class Evaluator:
         all_entities: bool = False,
         direction: Direction = "tail",
         at_most: int | None = None,
+        examples: int = 0,
+        seed: int = 0,
     ) -> None:
-        """`at_most` asks only a fixed sample of the split's triples."""
+        """Args:
+        at_most: ask only a fixed sample of the split's triples.
+        examples: show this many triples of each relation, drawn by `seed`, instead of asking them.
+        """
+        if examples < 0:
+            raise ValueError(f"examples must be at least 0, not {examples}.")
         if direction not in ENDS:
             raise ValueError(f"direction must be tail, head or both, not {direction!r}.")
         dataset = load_dataset(data)
@@ -49,8 +56,15 @@ class Evaluator:
 
         self._tasks: list[Task] = []
         self._categories: dict[str, str] = {}
+        self._examples: dict[str, Tensor] = {}
+        random = torch.Generator().manual_seed(seed)
         for relation in asked.relations:
-            if not len(pairs := ids_of[split][asked.pairs(relation)]):
+            pairs = ids_of[split][asked.pairs(relation)]
+            if examples:
+                pairs = pairs[torch.randperm(len(pairs), generator=random)]
+                shown, pairs = pairs[:examples], pairs[examples:]
+                self._examples[relation] = shown[(shown < len(graph.entities)).all(dim=1)]
+            if not len(pairs):
                 continue
             parts = (ids[dataset.split(name).pairs(relation)] for name, ids in ids_of.items())
             known = torch.cat([graph.pairs(relation), *parts])
@@ -60,6 +74,9 @@ class Evaluator:
                 Task(relation, end, anchor_first(pairs, end), anchor_first(known, end), pool)
                 for end in ENDS[direction]
             ]
+
+        if not self._tasks:
+            raise ValueError(f"No {split} relation has more triples than its {examples} examples.")
 
         everyone = "all entities" if earlier is None else f"the entities of {_up_to(split)}"
         candidates = _name_candidates([name in pools for name in self._categories], everyone)
@@ -77,6 +94,7 @@ class Evaluator:
             filtered_by=tuple(dataset.splits),
             unknown_queries=int((queries >= len(graph.entities)).any(dim=1).sum()),
             sample=len(asked) if len(asked) < len(dataset.split(split)) else None,
+            examples=examples,
         )
         if self.protocol.unknown_queries == len(queries):
             raise ValueError(
@@ -85,7 +103,7 @@ class Evaluator:
 
     def __call__(self, scorer: Scorer) -> Result:
         tasks = self._tasks
-        ranks = [rank_answers(scorer, task) for task in tasks]
+        ranks = [rank_answers(self._informed(scorer, task.relation), task) for task in tasks]
         overall = torch.cat(ranks)
         is_seen = torch.cat([self._is_seen[task.queries].all(dim=1) for task in tasks])
         categories = _group([self._categories[task.relation] for task in tasks], ranks)
@@ -97,6 +115,11 @@ class Evaluator:
             per_category=dict(sorted(categories.items())),
             per_novelty=_group(["new", "seen"], [overall[~is_seen], overall[is_seen]]),
         )
+
+    def _informed(self, scorer: Scorer, relation: str) -> Scorer:
+        if relation not in self._examples:
+            return scorer
+        return cast(FewShotScorer, scorer).with_examples(relation, self._examples[relation])
 
     def _give_lists(self, lists: CandidateLists, num_entities: int) -> int:
         """Ranks each query among its own list. Returns how many have none, and keep their pool."""

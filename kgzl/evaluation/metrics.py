@@ -35,6 +35,7 @@ class Protocol:
     filtered_by: tuple[str, ...]
     unknown_queries: int  # with an entity that the model lacks
     sample: int | None = None  # the number of triples that were asked, if not all
+    examples: int = 0  # of each relation, shown and not asked
     ties: str = "mean rank"
 
     def __str__(self) -> str:
@@ -43,6 +44,8 @@ class Protocol:
             f"{self.data}, {self.split} split, {ends} queries among {self.candidates}, "
             f"filtered by {' + '.join(self.filtered_by)}, {self.ties} for ties"
         )
+        if self.examples:
+            text += f"; {self.examples:,} of each relation's triples shown as examples"
         if self.sample:
             text += f"; {self.sample:,} of its triples"
         if self.unknown_queries:

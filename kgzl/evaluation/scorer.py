@@ -29,3 +29,9 @@ class Scorer(Protocol):
             missing: the end that is asked for.
         """
         ...
+
+
+class FewShotScorer(Scorer, Protocol):
+    def with_examples(self, relation: str, pairs: Tensor) -> Scorer:
+        """The scorer as it answers once it is shown these [K, 2] (head, tail) ids."""
+        ...

@@ -1,7 +1,8 @@
 """Native operations on knowledge graphs. Importing them loads neither DGL nor transformers."""
 
+from kgzl.ops.adjacency import Adjacency
 from kgzl.ops.convert import TripleBatch, from_dgl, from_pyg
-from kgzl.ops.induced_subgraphs import Adjacency, induced_subgraphs
+from kgzl.ops.induced_subgraphs import induced_subgraphs
 from kgzl.ops.rank_bins import rank_bins
 from kgzl.ops.relation_graph import RelationGraph
 from kgzl.ops.relation_similarity import Measure, relation_similarity

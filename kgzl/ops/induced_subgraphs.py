@@ -1,34 +1,10 @@
 """Conditional subgraphs: the part of a knowledge graph around each group of queries."""
 
-import torch
 from torch import Tensor
 
 from kgzl.ops import native
+from kgzl.ops.adjacency import Adjacency
 from kgzl.ops.native import Array
-
-
-class Adjacency:
-    """Rows (entity, relation, other entity), grouped by entity in their given order.
-
-    It is checked once, when made, so that a call to `induced_subgraphs` costs only what it visits.
-    """
-
-    def __init__(self, triples: Array, num_entities: int) -> None:
-        rows = native.as_triples("triples", triples)
-        self.num_entities = native.as_count("num_entities", num_entities, 0)
-        ends = rows[:, ::2]
-        if len(rows) and (ends.min() < 0 or ends.max() >= num_entities):
-            raise ValueError(f"triples holds an entity id outside 0 .. {num_entities - 1}.")
-        entities, order = rows[:, 0].sort(stable=True)
-        self._ptr = torch.searchsorted(entities, torch.arange(num_entities + 1, device=rows.device))
-        self._links = torch.stack([rows[order, 2], rows[order, 1]], dim=1)
-
-    @property
-    def device(self) -> torch.device:
-        return self._ptr.device
-
-    def _addresses(self) -> tuple[int, int]:
-        return self._ptr.data_ptr(), self._links.data_ptr()
 
 
 def induced_subgraphs(

@@ -2,6 +2,7 @@
 
 from kgzl.prediction.answers import Answers, DoubtfulQuery, Prediction
 from kgzl.prediction.candidates import Candidates
+from kgzl.prediction.explanations import Explanation, Resemblance, SupportingPath
 from kgzl.prediction.export import VectorFormat, export_vectors
 from kgzl.prediction.predictor import KnownFacts, Predictor
 
@@ -9,9 +10,12 @@ __all__ = [
     "Answers",
     "Candidates",
     "DoubtfulQuery",
+    "Explanation",
     "KnownFacts",
     "Prediction",
     "Predictor",
+    "Resemblance",
+    "SupportingPath",
     "VectorFormat",
     "export_vectors",
 ]

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kgzl.evaluation import End
+from kgzl.prediction.explanations import Explanation, Fact
 from kgzl.prediction.spreadsheet import write_csv
 
 PARTS = ("head", "relation", "tail")
+NO_PATH = "no path: it is ranked by the roles that it plays"
 
 
 class DoubtfulQuery(UserWarning):
@@ -23,7 +25,7 @@ class Prediction(NamedTuple):
     score: float
     predicted: End  # the end that was asked for
     rank: int  # from 1, within its query
-    known: bool  # the model was trained on this fact
+    known: bool  # the model was trained on this fact, or shown it as an example
     zero_shot: bool  # the relation was not in training
 
 
@@ -34,6 +36,7 @@ class Answers(list[Prediction]):
         notices: how each relation was answered, and any doubts.
         unanswered: the positions of queries whose entity the model lacks.
         entity_names, relation_names: for the rows' labels that have a name of their own.
+        explanations: one for each row, if they were asked for.
     """
 
     def __init__(self) -> None:
@@ -41,16 +44,30 @@ class Answers(list[Prediction]):
         self.unanswered: list[int] = []
         self.entity_names: dict[str, str] = {}
         self.relation_names: dict[str, str] = {}
+        self.explanations: list[Explanation] | None = None
+
+    def cited_facts(self) -> list[Fact]:
+        """The rows' own, and those on the paths that explain them."""
+        paths = (path for own in self.explanations or () for path in own.paths)
+        return [row[:3] for row in self] + [fact for path in paths for fact in path.facts]
 
     def records(self) -> list[dict[str, Any]]:
         """For a data frame. Where there are names, they are in `head_name` and the like."""
-        return [dict(zip(self._columns(), row, strict=True)) for row in self._named_rows()]
+        records = [dict(zip(self._columns(), row, strict=True)) for row in self._named_rows()]
+        for record, explanation in zip(records, self.explanations or (), strict=False):
+            record |= explanation.to_dict()
+        return records
 
     def to_json(self) -> str:
         return "[" + ",\n ".join(map(json.dumps, self.records())) + "]\n"
 
     def to_csv(self) -> str:
-        write_csv(text := io.StringIO(), self._columns(), self._named_rows())
+        columns, rows = self._columns(), self._named_rows()
+        if self.explanations is not None:
+            columns += Explanation._fields
+            phrases = (map("; ".join, self._phrases(own)) for own in self.explanations)
+            rows = [(*row, *own) for row, own in zip(rows, phrases, strict=True)]
+        write_csv(text := io.StringIO(), columns, rows)
         return text.getvalue()
 
     def to_table(self) -> str:
@@ -61,7 +78,16 @@ class Answers(list[Prediction]):
             rows.append((str(row.rank), f"{row.score:.3f}", *shown, "known" * row.known))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         layout = "  ".join(f"{{:{side}{n}}}" for side, n in zip(">><<<<", widths, strict=True))
-        return "".join(layout.format(*row).rstrip() + "\n" for row in rows)
+        lines = [layout.format(*row).rstrip() for row in rows]
+        indent = " " * (widths[0] + 2)
+        for place, explanation in enumerate(self.explanations or ()):
+            resembles, paths = self._phrases(explanation)
+            lines[place + 1] += "".join(
+                f"\n{indent}{_printable(own)}" for own in paths or [NO_PATH]
+            )
+            if resembles and self[place].rank == 1:
+                lines[place] += f"\nMost like: {_printable('; '.join(resembles))}"
+        return "\n".join(lines) + "\n"
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a new .csv or .json file."""
@@ -74,6 +100,9 @@ class Answers(list[Prediction]):
 
     def __str__(self) -> str:
         return "\n".join([*self.notices, self.to_table().rstrip()])
+
+    def _phrases(self, explanation: Explanation) -> tuple[list[str], list[str]]:
+        return explanation.phrases(self.entity_names, self.relation_names)
 
     def _columns(self) -> list[str]:
         return [*Prediction._fields, *(f"{part}_name" for part in PARTS if self._has_names())]

@@ -14,6 +14,7 @@ from kgzl.evaluation.ranking import anchors_at_once
 from kgzl.evaluation.scorer import anchor_first
 from kgzl.prediction.answers import Answers, DoubtfulQuery, Prediction
 from kgzl.prediction.candidates import Candidates, choose_candidates
+from kgzl.prediction.explanations import Explanation
 from kgzl.prediction.spelling import relation_speller
 
 if TYPE_CHECKING:
@@ -37,12 +38,14 @@ class Predictor:
         candidates: Candidates | None,
         of_type: str | None,
         known: KnownFacts,
+        explain: bool,
     ) -> None:
         if top < 1:
             raise ValueError(f"top must be at least 1, not {top}.")
         if known not in ("hide", "flag"):
             raise ValueError(f"known must be hide or flag, not {known!r}.")
         self._model, self._graph, self._hides_known = model, model.graph, known == "hide"
+        self._explains = explain
         self._candidates = choose_candidates(model, candidates, of_type)
         everyone = torch.arange(len(model.graph.entities))
         self._columns = everyone if self._candidates is None else self._candidates
@@ -62,19 +65,25 @@ class Predictor:
                 answers.unanswered.append(position)
 
         rows: list[list[Prediction]] = [[] for _ in queries]
+        reasons: list[list[Explanation]] = [[] for _ in queries]
         for (typed, missing), positions in groups.items():
             relation = model.find_relation(typed)
             self._note_relation(relation)
             for anchor, ranked in self._rank(list(positions), relation, missing):
                 self._note_evidence(anchor, ranked)
                 own = self._label(anchor, relation, missing, ranked)
+                why = self._explain(anchor, relation, missing, ranked)
                 for position in positions[anchor]:
-                    rows[position] = own
+                    rows[position], reasons[position] = own, why
 
         answers.extend(row for own in rows for row in own)
-        entities = {end for row in answers for end in (row.head, row.tail)}
+        if self._explains:
+            answers.explanations = [reason for own in reasons for reason in own]
+        facts = answers.cited_facts()
+        entities = {end for head, _, tail in facts for end in (head, tail)}
         answers.entity_names = {e: name for e in entities if (name := model.entity_name(e)) != e}
-        relations = {row.relation for row in answers}
+        relations = {relation for _, relation, _ in facts}
+        relations |= {like.relation for own in answers.explanations or () for like in own.resembles}
         answers.relation_names = {r: n for r in relations if (n := model.relation_name(r)) != r}
         answers.notices = list(self._notices)
         for notice in filter(self._notices.get, answers.notices):
@@ -88,7 +97,7 @@ class Predictor:
             scores = self._model.score_new(text, relation, missing)[None, self._columns]
             yield text, self._best(scores, torch.zeros_like(scores, dtype=torch.bool))[0]
 
-        facts = anchor_first(self._graph.pairs(relation), missing)
+        facts = anchor_first(self._model.known_pairs(relation), missing)
         if self._candidates is not None:
             facts = facts[torch.isin(facts[:, 1], self._candidates)]
         stored = sorted(self._graph.entity_ids[a] for a in anchors if isinstance(a, str))
@@ -125,14 +134,26 @@ class Predictor:
             rows.append(Prediction(head, relation, tail, score, missing, rank, known, zero_shot))
         return rows
 
+    def _explain(
+        self, anchor: Anchor, relation: str, missing: End, ranked: Ranked
+    ) -> list[Explanation]:
+        if not (self._explains and ranked):
+            return []
+        # A new entity has no id, and no model that takes one explains.
+        own = self._graph.entity_ids.get(_label_of(anchor), -1)
+        return self._model.explain(own, relation, [entity for entity, *_ in ranked], missing)
+
     def _note_relation(self, relation: str) -> None:
-        if count := len(self._graph.pairs(relation)):
-            facts = f"{count:,} fact{'s' * (count > 1)}"
-            self._notices[f"{relation!r} was in training, with {facts}."] = False
+        facts = len(self._graph.pairs(relation))
+        examples = len(self._model.known_pairs(relation)) - facts
+        follows = f"; its answers {'also ' * bool(facts)}follow {_count(examples, 'example')}"
+        if facts:
+            notice = f"{relation!r} was in training, with {_count(facts, 'fact')}"
+            self._notices[f"{notice}{follows * bool(examples)}."] = False
         else:
             nearest = self._model.cached(relation_speller).suggest(relation)
-            notice = f"{relation!r} was not in training, so its answers are zero-shot.{nearest}"
-            self._notices[notice] = bool(nearest)
+            outcome = follows if examples else ", so its answers are zero-shot"
+            self._notices[f"{relation!r} was not in training{outcome}.{nearest}"] = bool(nearest)
 
     def _note_evidence(self, anchor: Anchor, ranked: Ranked) -> None:
         if not ranked:
@@ -147,6 +168,10 @@ def _open_end(head: Anchor | None, tail: Anchor | None) -> tuple[Anchor, End]:
     if head is None and tail is not None:
         return tail, "head"
     raise ValueError("Give either a head or a tail, and the other end is predicted.")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number > 1)}"
 
 
 def _label_of(anchor: Anchor) -> str:

@@ -14,7 +14,7 @@ from kgzl.presa.encodings import Encodings
 from kgzl.presa.model import Presa
 from kgzl.presa.trainer import Trainer
 from kgzl.text import TextEncoder, WordOverlap, open_pretrained
-from kgzl.training import Run, Validation, choose_precision, digest, run_epochs, run_trial
+from kgzl.training import Run, Validation, choose_precision, run_epochs, run_trial
 from kgzl.training.state import require_finite
 
 VALID_TRIPLES = 4000  # ranking many more after every epoch would take as long as training
@@ -38,7 +38,8 @@ def train_presa(dataset: Dataset, config: PresaConfig, device: torch.device, run
             # A trial has the same entities and texts as the run itself, and so shares encodings.
             model = untrained(dataset, dataclasses.replace(config, epochs=epochs), device)
             model.graph = dataclasses.replace(model.graph, triples=data.train.triples)
-            _require_same_encoder(model, run)
+            tokenizer = model.prompts.tokenizer.definition
+            run.require_same_encoder(config.encoder, tokenizer, model.encoders[0])
             trainer = Trainer(model, encodings)
             validation = _validation(model, trainer, data, run) if "valid" in data.splits else None
             run_epochs(epochs, trainer, validation, run)
@@ -70,14 +71,6 @@ def untrained(dataset: Dataset, config: PresaConfig, device: torch.device) -> Pr
     model = Presa(graph, config, texts, dataset.relation_names, tokenizer, encoders, overlap)
     model.vectors = torch.empty(len(model.entity_encoders), 0, model.network.full_dim)
     return model.to(device)
-
-
-def _require_same_encoder(model: Presa, run: Run) -> None:
-    """Checkpoints leave out what is frozen, so the encoder must still be the one they rest on."""
-    weights = model.encoders[0].state_dict().values()
-    checksum = digest(model.prompts.tokenizer.definition, *weights)
-    if run.checkpoints.remember("encoder", lambda: checksum) != checksum:
-        raise ValueError(f"Cannot resume: the encoder {model.config.encoder} has changed.")
 
 
 def _validation(model: Presa, trainer: Trainer, dataset: Dataset, run: Run) -> Validation:

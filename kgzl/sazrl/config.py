@@ -1,6 +1,6 @@
 """SAZRL's settings, and its presets."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from kgzl.ops import Measure
@@ -8,8 +8,8 @@ from kgzl.training import check_settings
 
 
 @dataclass(frozen=True)
-class SazrlConfig:
-    """The defaults were chosen on validation data; docs/sazrl.md explains each."""
+class StructuralConfig:
+    """What both SAZRL models have: a relation encoder, and a number of epochs."""
 
     # Query graphs (section 4.1)
     hops: int = 2
@@ -23,6 +23,21 @@ class SazrlConfig:
     num_layers: int = 2
     num_heads: int = 4
     negative_slope: float = 0.2
+
+    _: KW_ONLY
+    epochs: int = 40
+    patience: int = 12
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_settings(self, may_be_zero=["hops"])
+        if self.hidden_dim % self.num_heads:
+            raise ValueError("hidden_dim must be a multiple of num_heads.")
+
+
+@dataclass(frozen=True)
+class SazrlConfig(StructuralConfig):
+    """The defaults were chosen on validation data; docs/sazrl.md explains each."""
 
     # Scoring (section 4.3)
     entity_dim: int = 256
@@ -42,14 +57,9 @@ class SazrlConfig:
     learning_rate: float = 0.003
     offset_rate: float = 0.25
     max_gradient_norm: float = 0.0  # 0 for no clipping
-    epochs: int = 40
-    patience: int = 12
-    seed: int = 0
 
     def __post_init__(self) -> None:
-        check_settings(self, may_be_zero=["hops"])
-        if self.hidden_dim % self.num_heads:
-            raise ValueError("hidden_dim must be a multiple of num_heads.")
+        super().__post_init__()
         if self.interaction == "rotation" and self.entity_dim % 2:
             raise ValueError("entity_dim must be even for the rotation interaction.")
         if self.entity_dropout >= 1:

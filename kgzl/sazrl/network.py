@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from kgzl.nn import Interaction, Product, RelationAttention, Rotation, Translation
-from kgzl.sazrl.config import SazrlConfig
+from kgzl.sazrl.config import SazrlConfig, StructuralConfig
 from kgzl.sazrl.query_graphs import QueryGraphs
 
 
@@ -15,7 +15,7 @@ class RelationEncoder(nn.Module):
 
     features: Tensor
 
-    def __init__(self, num_relations: int, config: SazrlConfig) -> None:
+    def __init__(self, num_relations: int, config: StructuralConfig, dim: int) -> None:
         super().__init__()
         # Random and fixed: one x for each seen relation, and one that all query relations share.
         features = nn.init.xavier_uniform_(torch.empty(num_relations + 1, config.feature_dim))
@@ -27,12 +27,12 @@ class RelationEncoder(nn.Module):
             )
             for _ in range(config.num_layers)
         )
-        self.project_out = nn.Linear(config.hidden_dim, config.entity_dim, bias=False)
+        self.project_out = nn.Linear(config.hidden_dim, dim, bias=False)
         nn.init.xavier_uniform_(self.project_in.weight)
         nn.init.xavier_uniform_(self.project_out.weight)
 
     def forward(self, graphs: QueryGraphs) -> Tensor:
-        """[G, entity_dim] the query relation's vector in each graph."""
+        """[G, dim] the query relation's vector in each graph."""
         hidden = self.project_in(self.features[graphs.features])
         for layer, block in zip(self.layers, graphs.blocks, strict=True):
             hidden = layer(block.edges, hidden, block.bins, block.targets)
@@ -44,7 +44,7 @@ class Network(nn.Module):
 
     def __init__(self, num_entities: int, num_relations: int, config: SazrlConfig) -> None:
         super().__init__()
-        self.encoder = RelationEncoder(num_relations, config)
+        self.encoder = RelationEncoder(num_relations, config, config.entity_dim)
         # Not a parameter: RowSparseAdagrad trains it a few rows at a time.
         self.register_buffer("entities", torch.empty(num_entities, config.entity_dim))
         self.interaction: Interaction = {

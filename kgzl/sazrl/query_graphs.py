@@ -10,7 +10,8 @@ from kgzl.data import KnowledgeGraph
 from kgzl.evaluation import End
 from kgzl.graph import Edges, NeighbourSampler
 from kgzl.ops import Adjacency, RelationGraph, induced_subgraphs, relation_similarity
-from kgzl.sazrl.config import SazrlConfig
+from kgzl.ops.adjacency import expand_runs
+from kgzl.sazrl.config import StructuralConfig
 
 OPEN_END = -1
 
@@ -58,10 +59,7 @@ class QueryGraphs:
         for layer in reversed(range(num_layers)):
             # Edges are sorted by row, so each target's edges are one run.
             begins = torch.searchsorted(rows, targets)
-            sizes = torch.searchsorted(rows, targets, right=True) - begins
-            target = torch.repeat_interleave(sizes)
-            kept = torch.arange(len(target), device=rows.device)
-            kept += (begins - sizes.cumsum(0) + sizes).index_select(0, target)
+            target, kept = expand_runs(begins, torch.searchsorted(rows, targets, right=True))
 
             read = torch.cat([columns.index_select(0, kept), targets])
             sources, places = (read if layer else read % width).unique(return_inverse=True)
@@ -79,7 +77,9 @@ class Background:
         new_relation: the id that stands for any relation outside the graph.
     """
 
-    def __init__(self, graph: KnowledgeGraph, config: SazrlConfig, device: torch.device) -> None:
+    def __init__(
+        self, graph: KnowledgeGraph, config: StructuralConfig, device: torch.device
+    ) -> None:
         self._config = config
         self.new_relation = len(graph.relations)
         triples = graph.triples.to(device)
@@ -96,10 +96,10 @@ class Background:
         queries = [query_pairs(heads, relation, "tail"), query_pairs(tails, relation, "head")]
         return self._build(torch.cat(queries), None, relation)
 
-    def for_anchors(self, anchors: Tensor, missing: End) -> QueryGraphs:
-        """One graph for each anchor, from its single query pair of a new relation (Algorithm 2)."""
-        queries = query_pairs(anchors, self.new_relation, missing)
-        return self._build(queries, torch.arange(len(anchors) + 1), self.new_relation)
+    def for_anchors(self, anchors: Tensor, relation: int, missing: End) -> QueryGraphs:
+        """One graph for each anchor, from its single query pair (Algorithm 2)."""
+        queries = query_pairs(anchors, relation, missing)
+        return self._build(queries, torch.arange(len(anchors) + 1), relation)
 
     def _build(self, queries: Tensor, ptr: Tensor | None, relation: int) -> QueryGraphs:
         """The facts of `relation` take no part."""

@@ -2,43 +2,57 @@
 
 import copy
 import math
+from collections.abc import Callable
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
-from kgzl.data import Dataset
+from kgzl.data import Dataset, KnowledgeGraph
 from kgzl.evaluation import Evaluator
 from kgzl.graph import backend_for
 from kgzl.nn import self_adversarial_loss
 from kgzl.sazrl.config import SazrlConfig
 from kgzl.sazrl.model import Sazrl
+from kgzl.sazrl.structural import StructuralModel
 from kgzl.training import RowSparseAdagrad, Run, State, Validation, run_epochs, run_trial
+from kgzl.training.epochs import Learner
 
 HELD_OUT_QUERIES = 1000  # each is ranked among all entities
 
 Batch = tuple[int, Tensor]  # a relation, and [B, 2] of its (head, tail) pairs
+M = TypeVar("M", bound=StructuralModel)
 
 
 def train_sazrl(dataset: Dataset, config: SazrlConfig, device: torch.device, run: Run) -> Sazrl:
+    return train_structural(dataset, lambda graph: Sazrl(graph, config), Trainer, device, run)
+
+
+def train_structural(
+    dataset: Dataset,
+    untrained: Callable[[KnowledgeGraph], M],
+    trainer: Callable[[M], Learner],
+    device: torch.device,
+    run: Run,
+) -> M:
     """Returns the best epoch on the validation split; without one, a trial finds its number."""
-    run.progress.say(f"Training SAZRL on {dataset.name}: {dataset.train.describe()}")
+    run.progress.say(f"Training on {dataset.name}: {dataset.train.describe()}")
     run.progress.say(f"Device {device}, graph backend {backend_for(device)}")
 
-    def fit(data: Dataset, epochs: int) -> Sazrl:
-        model = Sazrl(data.train, config).to(device)
+    def fit(data: Dataset, epochs: int | None = None) -> M:
+        model = untrained(data.train).to(device)
         model.take_names(dataset)
         validation = None
         if "valid" in data.splits:
-            at_most = HELD_OUT_QUERIES if run.in_trial else None
+            at_most = HELD_OUT_QUERIES if run.in_trial else model.valid_queries
             evaluate = Evaluator(model.graph, data, "valid", at_most=at_most)
             if not run.in_trial:
                 run.progress.say(f"Validating on {evaluate.protocol}")
-            validation = Validation("MRR", lambda: evaluate(model).mrr, config.patience)
-        run_epochs(epochs, Trainer(model), validation, run)
+            validation = Validation("MRR", lambda: evaluate(model).mrr, model.config.patience)
+        run_epochs(epochs or model.config.epochs, trainer(model), validation, run)
         return model
 
-    best_epoch = run_trial(dataset, "relation", lambda data: fit(data, config.epochs), run)
-    return fit(dataset, best_epoch or config.epochs)
+    return fit(dataset, run_trial(dataset, "relation", fit, run))
 
 
 class Trainer:

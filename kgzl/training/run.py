@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+from torch import nn
+
 from kgzl.training.checkpoints import Checkpoints
+from kgzl.training.identity import digest
 from kgzl.training.metrics_log import MetricsLog
 from kgzl.training.progress import Progress
 from kgzl.training.state import State
@@ -32,6 +35,12 @@ class Run:
         """The loop's state in the last checkpoint. It is handed over once, being large."""
         snapshot, self._snapshot = self._snapshot, None
         return snapshot
+
+    def require_same_encoder(self, name: str, tokenizer: str, encoder: nn.Module) -> None:
+        """Checkpoints leave out what is frozen, so it must still be what they rest on."""
+        checksum = digest(tokenizer, *encoder.state_dict().values())
+        if self.checkpoints.remember("encoder", lambda: checksum) != checksum:
+            raise ValueError(f"Cannot resume: the encoder {name} has changed.")
 
     def report(self, title: str, epoch: int, figures: dict[str, float]) -> None:
         self.log.add("trial" if self.in_trial else "train", epoch, figures)

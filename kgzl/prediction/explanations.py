@@ -1,0 +1,42 @@
+"""What a model says in support of an answer."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+Fact = tuple[str, str, str]  # head, relation, tail
+
+
+class Resemblance(NamedTuple):
+    relation: str  # seen in training
+    reversed: bool  # its tails are like the asked relation's heads
+    weight: float  # how much one of its facts counts for the pair that it joins
+
+
+class SupportingPath(NamedTuple):
+    facts: tuple[Fact, ...]  # from the query's entity on
+    gain: float  # how much lower the score is without this path's evidence
+
+
+class Explanation(NamedTuple):
+    resembles: tuple[Resemblance, ...]
+    paths: tuple[SupportingPath, ...]
+
+    def to_dict(self) -> dict[str, list[dict[str, Any]]]:
+        return {name: [part._asdict() for part in own] for name, own in self._asdict().items()}
+
+    def phrases(
+        self, entity_names: Mapping[str, str], relation_names: Mapping[str, str]
+    ) -> tuple[list[str], list[str]]:
+        """One for each similar relation and for each path, with names in place of labels."""
+
+        def show(fact: Fact) -> str:
+            head, tail = (entity_names.get(end, end) for end in fact[::2])
+            return f"({head}, {relation_names.get(fact[1], fact[1])}, {tail})"
+
+        resembles = [
+            f"{relation_names.get(relation, relation)}{', reversed' * is_reversed} ({weight:.2f})"
+            for relation, is_reversed, weight in self.resembles
+        ]
+        return resembles, [
+            f"{gain:.2f} from {' '.join(map(show, own))}" for own, gain in self.paths
+        ]

@@ -1,0 +1,79 @@
+"""What the two SAZRL models share: a graph without text, and relations inferred from it."""
+
+import math
+from dataclasses import asdict
+from typing import Self
+
+import numpy as np
+import torch
+from scipy.sparse import coo_array, csgraph
+from torch import Tensor, nn
+
+from kgzl.data import Dataset, EntityText
+from kgzl.model import Model
+from kgzl.sazrl.config import StructuralConfig
+from kgzl.sazrl.query_graphs import Background
+from kgzl.training import SavedModel
+
+
+class StructuralModel(Model):
+    config: StructuralConfig
+    network: nn.Module
+    valid_queries: int | None = None  # asked after each epoch; None for the whole split
+
+    def to_saved(self) -> SavedModel:
+        text = {
+            "entities": [(t.name, t.types) for t in self.texts],
+            "relations": self.relation_names,
+        }
+        parts = self.kind, asdict(self.config), self.graph, self.network.state_dict()
+        return SavedModel(*parts, {key: own for key, own in text.items() if own})
+
+    def take_names(self, dataset: Dataset) -> None:
+        """Entities' names and types serve to show and to choose answers, never to score them."""
+        texts = map(dataset.text_of, self.graph.entities) if dataset.entity_texts else ()
+        self.texts = [EntityText(text.name, "", text.types) for text in texts]
+        self.relation_names = dataset.relation_names
+
+    def to(self, device: torch.device | str) -> Self:
+        self.network.to(device)
+        self._cache = None  # rebuilt there on first use
+        return self
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    @property
+    def background(self) -> Background:
+        """With one fixed draw of neighbours, so that a query always gets the same answer."""
+        return self.cached(_background)
+
+    def missing_evidence(self, anchor: str | EntityText, answers: list[int]) -> str | None:
+        own, components = self.graph.entity_ids[str(anchor)], self.cached(_components)
+        if any(components[answer] == components[own] for answer in answers if answer != own):
+            return None
+        return "no chain of facts joins it to any of its answers"
+
+    def _take_saved_names(self, saved: SavedModel) -> None:
+        self.texts = [EntityText(name, "", types) for name, types in saved.text.get("entities", ())]
+        self.relation_names = dict(saved.text.get("relations", {}))
+        if not all(weight.is_floating_point() for weight in self.network.state_dict().values()):
+            raise ValueError("the weights are not all floats")
+        if len(self.texts) not in (0, len(self.graph.entities)):
+            raise ValueError("the entities' labels and names differ in number")
+
+
+def evenly_spaced(rows: Tensor, at_most: int) -> Tensor:
+    return rows[:: max(1, math.ceil(len(rows) / at_most))]
+
+
+def _background(model: StructuralModel) -> Background:
+    return Background(model.graph, model.config, model.device)
+
+
+def _components(model: StructuralModel) -> np.ndarray:
+    """[N] the connected part of the graph that each entity is in."""
+    (heads, _, tails), size = model.graph.triples.numpy().T, len(model.graph.entities)
+    links = coo_array((np.ones(len(heads), bool), (heads, tails)), shape=(size, size))
+    return csgraph.connected_components(links, directed=False)[1]
