@@ -25,7 +25,7 @@ def main() -> None:
     runs, without_prior = {}, []
     for seed in arguments.seeds:
         start = time.perf_counter()
-        model = kgzl.train(data, preset=arguments.preset, seed=seed)
+        model = kgzl.train(data, "sazrl", preset=arguments.preset, seed=seed)
         runs[f"seed {seed} ({time.perf_counter() - start:.0f} s)"] = evaluate(model).overall()
         assert isinstance(model, Sazrl)
         model.config = dataclasses.replace(model.config, loop_prior=False)  # used only in scoring

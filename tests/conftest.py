@@ -10,6 +10,7 @@ from kgzl.training import choose_device
 from tests.tiny_text import TINY_PRESA, make_encoder, new_people
 
 TINY = kgzl.SazrlConfig(entity_dim=32, feature_dim=8, hidden_dim=16, num_negatives=32, epochs=2)
+TINY_PLUS = kgzl.SazrlPlusConfig(scorer_dim=8, episodes_per_step=4, episodes_per_epoch=24, epochs=2)
 
 needs_dgl = pytest.mark.skipif(find_dgl() is None, reason="DGL is not installed")
 
@@ -65,6 +66,11 @@ def sample():
 @pytest.fixture(scope="session")
 def model(sample):
     return kgzl.train(sample, TINY, device="cpu", progress=False)
+
+
+@pytest.fixture(scope="session")
+def plus(sample):
+    return kgzl.train(sample, TINY_PLUS, device="cpu", progress=False)
 
 
 @pytest.fixture(scope="session")

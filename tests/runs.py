@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 import kgzl
-from kgzl import presa, sazrl
+from kgzl import presa, sazrl, sazrl_plus
 
 train = partial(kgzl.train, progress=False)
 
@@ -31,7 +31,7 @@ def patch_steps(before):
         return watched_step
 
     with pytest.MonkeyPatch.context() as patch:
-        for trainer in (sazrl.Trainer, presa.Trainer):
+        for trainer in (sazrl.Trainer, sazrl_plus.Trainer, presa.Trainer):
             patch.setattr(trainer, "step", watched(trainer.step))
         yield trainers
 

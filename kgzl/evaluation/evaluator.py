@@ -16,6 +16,10 @@ Direction = Literal["tail", "head", "both"]
 ENDS: dict[str, tuple[End, ...]] = {"tail": ("tail",), "head": ("head",), "both": ("tail", "head")}
 
 
+class NothingToAsk(ValueError):
+    """The split has no query that the model could answer."""
+
+
 class Evaluator:
     """Prepares a split's queries once, for any scorer that was trained on `graph`."""
 
@@ -76,7 +80,9 @@ class Evaluator:
             ]
 
         if not self._tasks:
-            raise ValueError(f"No {split} relation has more triples than its {examples} examples.")
+            raise NothingToAsk(
+                f"No {split} relation has more triples than its {examples} examples."
+            )
 
         everyone = "all entities" if earlier is None else f"the entities of {_up_to(split)}"
         candidates = _name_candidates([name in pools for name in self._categories], everyone)
@@ -97,7 +103,7 @@ class Evaluator:
             examples=examples,
         )
         if self.protocol.unknown_queries == len(queries):
-            raise ValueError(
+            raise NothingToAsk(
                 f"Every {split} triple of {dataset.name} has an entity that the model lacks."
             )
 

@@ -80,7 +80,7 @@ def _validation(model: Presa, trainer: Trainer, dataset: Dataset, run: Run) -> V
         trainer.store_vectors()
         return score()
 
-    return Validation(metric, measure, patience=model.config.epochs)
+    return Validation({metric: measure}, patience=model.config.epochs)
 
 
 def _valid_score(model: Presa, dataset: Dataset, run: Run) -> tuple[str, Callable[[], float]]:

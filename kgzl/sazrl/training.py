@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from kgzl.data import Dataset, KnowledgeGraph
 from kgzl.evaluation import Evaluator
+from kgzl.evaluation.evaluator import NothingToAsk
 from kgzl.graph import backend_for
 from kgzl.nn import self_adversarial_loss
 from kgzl.sazrl.config import SazrlConfig
@@ -19,6 +21,7 @@ from kgzl.training import RowSparseAdagrad, Run, State, Validation, run_epochs, 
 from kgzl.training.epochs import Learner
 
 HELD_OUT_QUERIES = 1000  # each is ranked among all entities
+FEW_EXAMPLES = 5
 
 Batch = tuple[int, Tensor]  # a relation, and [B, 2] of its (head, tail) pairs
 M = TypeVar("M", bound=StructuralModel)
@@ -42,17 +45,26 @@ def train_structural(
     def fit(data: Dataset, epochs: int | None = None) -> M:
         model = untrained(data.train).to(device)
         model.take_names(dataset)
-        validation = None
-        if "valid" in data.splits:
-            at_most = HELD_OUT_QUERIES if run.in_trial else model.valid_queries
-            evaluate = Evaluator(model.graph, data, "valid", at_most=at_most)
-            if not run.in_trial:
-                run.progress.say(f"Validating on {evaluate.protocol}")
-            validation = Validation("MRR", lambda: evaluate(model).mrr, model.config.patience)
+        validation = _validation(model, data, run) if "valid" in data.splits else None
         run_epochs(epochs or model.config.epochs, trainer(model), validation, run)
         return model
 
     return fit(dataset, run_trial(dataset, "relation", fit, run))
+
+
+def _validation(model: StructuralModel, data: Dataset, run: Run) -> Validation:
+    at_most = HELD_OUT_QUERIES if run.in_trial else model.valid_queries
+    evaluate = Evaluator(model.graph, data, "valid", at_most=at_most)
+    if not run.in_trial:
+        run.progress.say(f"Validating on {evaluate.protocol}")
+    measures = {"MRR": lambda: evaluate(model).mrr}
+    new = [own for own in data.split("valid").relations if not len(model.graph.pairs(own))]
+    if model.takes_examples and new:
+        # Small relations may leave nothing to ask once their examples are drawn.
+        with suppress(NothingToAsk):
+            informed = Evaluator(model.graph, data, "valid", at_most=at_most, examples=FEW_EXAMPLES)
+            measures["few-shot MRR"] = lambda: informed(model).mrr
+    return Validation(measures, model.config.patience)
 
 
 class Trainer:

@@ -24,14 +24,14 @@ class SazrlPlusConfig(StructuralConfig):
     num_layers: int = 1
     num_heads: int = 2
     scorer_dim: int = 32
-    dropout: float = 0.3
+    dropout: float = 0.4
 
     # Training
     episodes_per_step: int = 8
     queries_per_episode: int = 4
     episodes_per_epoch: int = 1600  # and at most one for every four triples
     hard_share: float = 0.6
-    learning_rate: float = 0.003
+    learning_rate: float = 0.005
     weight_decay: float = 0.3
     epochs: int = 6
     patience: int = 6

@@ -12,6 +12,7 @@ from kgzl.sazrl_plus.rules import Rules, find_rules
 from kgzl.sazrl_plus.scene import Scene
 
 STUDIED_EXAMPLES = 48  # the most whose paths are searched; all of them are links in the scene
+STUDIED_LINKS = 300_000  # at the ends of those, so that hubs take bounded time and memory
 SUMMARY_FEATURES, ROLE_FEATURES, ENTITY_FEATURES, NAME_FEATURES = 13, 21, 19, 6
 
 FREE_ROUTES = [[ANY_ROLE] * length + [STAY] * (3 - length) for length in range(4)]
@@ -35,7 +36,9 @@ class Context:
 
     def __init__(self, scene: Scene, num_rules: int, names: Tensor | None) -> None:
         self.scene, self.names, census = scene, names, scene.census
-        self.examples = evenly_spaced(scene.examples, STUDIED_EXAMPLES)
+        spaced = evenly_spaced(scene.examples, STUDIED_EXAMPLES)
+        costs = scene.degrees[spaced].sum(dim=1)
+        self.examples = spaced[costs.cumsum(0) - costs < STUDIED_LINKS]
         links, self.rules = find_rules(scene, self.examples, num_rules)
         by_example = [[ANY_ROLE, scene.asked, STAY], [ANY_ROLE, ANY_ROLE, scene.asked]]
         fixed = self.examples.new_tensor(FREE_ROUTES + by_example)

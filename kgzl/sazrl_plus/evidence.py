@@ -8,7 +8,7 @@ from torch import Tensor
 from kgzl.ops.random_walks import Arrivals
 from kgzl.sazrl_plus.context import Context, squash
 
-PAIR_FEATURES = 16
+PAIR_FEATURES = 17
 
 
 class Evidence(NamedTuple):
@@ -70,6 +70,7 @@ def describe_pairs(
     features[6] = 10 * (by_example[0] + by_example[1])
     features[7:11] = torch.cat([10 * precision, support]) @ by_rule
     features[11:13] = 0.03 * support @ by_rule.sign()
-    features[:13] = squash(features[:13], 1e3)
-    features[13], features[14], features[15] = is_anchor, one.sign(), linked.log1p()
+    features[13] = 0.1 * rules.reliability @ by_rule
+    features[:14] = squash(features[:14], 1e3)
+    features[14], features[15], features[16] = is_anchor, one.sign(), linked.log1p()
     return features

@@ -24,7 +24,7 @@ from kgzl.sazrl_plus.network import Entities, Network, Queries
 from kgzl.sazrl_plus.scene import Scene
 from kgzl.training import SavedModel
 
-ANCHORS_AT_ONCE, ENTITIES_AT_ONCE = 32, 8192
+ANCHORS_AT_ONCE, ENTITIES_AT_ONCE, EXPLAINED_AT_ONCE = 32, 8192, 16
 CONTEXTS_KEPT = 4
 NAMES = "names."  # before the text encoder's weights in a saved model
 
@@ -110,12 +110,12 @@ class SazrlPlus(StructuralModel):
         self, anchor: int, relation: str, answers: list[int], missing: End
     ) -> list[Explanation]:
         context = self._context(relation, missing)
-        distinct, order = torch.tensor(answers, device=self.device).unique(return_inverse=True)
-        entities = self.network.read_entities(context, distinct)
-        queries, evidence = self._ask(context, distinct.new_tensor([anchor]), entities)
-        labels = self.graph.entities, [*self.graph.relations, relation]
-        found = explain(self.network, context, queries, entities, evidence, labels)
-        return [found[place] for place in order.tolist()]
+        labels, found = (self.graph.entities, [*self.graph.relations, relation]), []
+        for part in torch.tensor(answers, device=self.device).split(EXPLAINED_AT_ONCE):
+            entities = self.network.read_entities(context, part)
+            queries, evidence = self._ask(context, part.new_tensor([anchor]), entities)
+            found += explain(self.network, context, queries, entities, evidence, labels)
+        return found
 
     @torch.no_grad()
     def entity_vectors(self) -> Tensor:

@@ -25,6 +25,7 @@ PAIRS_AT_ONCE = {"cpu": 4096, "cuda": 2**20}  # a CPU is fastest while they fit 
 
 class Entities(NamedTuple):
     ids: Tensor  # [C]
+    degrees: Tensor  # [C]
     states: Tensor  # [C, D]
     priors: Tensor  # [C] the score without an anchor
     by_name: Tensor  # [C] what the relation's name adds to it
@@ -32,6 +33,7 @@ class Entities(NamedTuple):
 
 class Queries(NamedTuple):
     ids: Tensor  # [A] the anchors
+    degrees: Tensor  # [A]
     probe: Tensor  # [A, D] meets every candidate's state
     scale: Tensor  # [A, D] and `shift` bring the query into the layer for joined pairs
     shift: Tensor
@@ -70,7 +72,7 @@ class Network(nn.Module):
         with torch.no_grad():
             self.entity_weights[[0, 6, 11]] = torch.tensor([1.0, 4.0, 1.0])
             self.role_weights[:2] = 3.0
-            self.pair_weights[-3:] = torch.tensor([0.0, 0.0, 1.0])
+            self.pair_weights[-4:] = torch.tensor([6.0, 0.0, 0.0, 1.0])
 
     def infer_relation(self, context: Context, background: Background, anchors: Tensor) -> Tensor:
         """[A, D] z: from the examples' query graph or, without any, from each anchor's own."""
@@ -87,18 +89,22 @@ class Network(nn.Module):
         states = self.entity(torch.cat([features, context.summary.expand(len(ids), -1)], dim=1))
         priors, weights = features @ self.entity_weights, self._name_weights(context)
         by_name = torch.zeros_like(priors) if named is None else named @ weights[0]
-        return Entities(ids, states, priors, by_name)
+        return Entities(ids, context.scene.degrees[ids].float(), states, priors, by_name)
 
     def read_queries(self, context: Context, anchors: Entities, z: Tensor) -> Queries:
         inputs = torch.cat([anchors.states, z, context.summary.expand(len(z), -1)], dim=1)
         probe, scale, shift, taste = self.query(inputs).chunk(4, dim=1)
         roles, names = context.roles, context.names
-        strengths = softplus(taste @ self.role(roles).relu().T + roles @ self.role_weights)
+        # Bounded, so that nothing learned outweighs a link that joins the examples.
+        learned = 2 * torch.tanh(taste @ self.role(roles).relu().T / 2)
+        strengths = softplus(learned + roles @ self.role_weights)
         by_name = roles.new_zeros(len(roles))
         if names is not None:
             along, against = self._name_weights(context)[1:] @ names.square().T
             by_name = along + against.view(-1, 2).flip(1).flatten()
-        return Queries(anchors.ids, 0.3 * probe, 1 + scale, shift, strengths, by_name)
+        return Queries(
+            anchors.ids, anchors.degrees, 0.3 * probe, 1 + scale, shift, strengths, by_name
+        )
 
     def score_joined(
         self,
@@ -114,9 +120,7 @@ class Network(nn.Module):
         places = anchor[link_pair] * len(context.roles) + link_role
         linked = zeros.index_add(0, link_pair, queries.strengths.flatten().index_select(0, places))
         by_name = zeros.index_add(0, link_pair, queries.by_name.index_select(0, link_role))
-        anchor_degrees, degrees = (
-            context.scene.degrees[x.ids].float() for x in (queries, candidates)
-        )
+        anchor_degrees, degrees = queries.degrees, candidates.degrees
 
         def score(anchor: Tensor, candidate: Tensor, walks: Tensor, linked: Tensor) -> Tensor:
             ends = anchor_degrees.index_select(0, anchor), degrees.index_select(0, candidate)

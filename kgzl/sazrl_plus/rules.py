@@ -13,6 +13,7 @@ class Rules(NamedTuple):
     routes: Tensor  # [F, 3] roles
     support: Tensor  # [F] the share of the examples that such a path joins
     precision: Tensor  # [F] the mean probability that the route takes an anchor to its answer
+    reliability: Tensor  # [F] near 1 only if it joins nearly all of many examples
 
     @property
     def lengths(self) -> Tensor:
@@ -25,7 +26,7 @@ class Rules(NamedTuple):
 def find_rules(scene: Scene, examples: Tensor, most: int) -> tuple[Rules, Rules]:
     """Every rule of one link, and the `most` best of two links and of three."""
     if not len(examples):
-        none = Rules(examples.new_empty(0, 3), *torch.empty(2, 0, device=examples.device))
+        none = Rules(examples.new_empty(0, 3), *torch.empty(3, 0, device=examples.device))
         return none, none
     paths, count = scene.paths_between(examples), len(examples)
     is_own_fact = (paths.roles[:, 0] == scene.asked) & (paths.roles[:, 1] == STAY)
@@ -36,10 +37,11 @@ def find_rules(scene: Scene, examples: Tensor, most: int) -> tuple[Rules, Rules]
     joined = (rule_of * count + paths.pair).unique() // count
     support = joined.bincount(minlength=len(keys)) / count
     precision = torch.zeros_like(support).index_add_(0, rule_of, 1 / paths.fans.prod(1) / count)
-    rules = Rules(keys[:, None] // places % base + STAY, support, precision)
-
     # Any one pair has many paths by chance, so the first example counts half.
-    quality = (support - 0.5 / count) * precision ** (1 / 3)
+    trust = (support * count - 0.5) / (count + 0.5)
+    rules = Rules(keys[:, None] // places % base + STAY, support, precision, trust**4)
+
+    quality = trust * precision ** (1 / 3)
     rules = rules.select(quality.argsort(descending=True, stable=True))
     best = [(rules.lengths == length).nonzero().flatten()[:most] for length in (2, 3)]
     return rules.select(rules.lengths == 1), rules.select(torch.cat(best))

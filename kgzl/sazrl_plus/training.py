@@ -27,6 +27,7 @@ from kgzl.training.state import copy_weights
 TRIPLES_PER_EPISODE = 4
 AVERAGED_SHARE = 0.25  # of the steps so far, roughly
 TYPICAL_ANSWERS = 512
+SOFTENING = 0.15  # q in (1 - p^q) / q, which spends less than -log p on hopeless queries
 
 
 def train_sazrl_plus(
@@ -84,7 +85,7 @@ class Trainer:
         return loss.detach()
 
     def loss(self, episode: Episode) -> Tensor:
-        """The cross-entropy of each answer among all entities, and among those like the answers."""
+        """How unlikely each answer is among all entities, and among those like the answers."""
         model, network, config = self._model, self._network, self._config
         random = torch.Generator().manual_seed(episode.seed)
         pairs = model.census.pairs[episode.relation]
@@ -117,7 +118,8 @@ class Trainer:
             both = torch.stack([scores, scores + hardness])
             others = (both + rivals).logsumexp(dim=2).index_select(1, rows)
             own = both.flatten(1).index_select(1, rows * len(candidates) + columns)
-            among_all, among_hard = softplus(others - own) @ shares
+            surprise = -(-SOFTENING * softplus(others - own)).expm1() / SOFTENING
+            among_all, among_hard = surprise @ shares
             return torch.lerp(among_all, among_hard, config.hard_share)
 
         if name is None:

@@ -1,8 +1,9 @@
 """The loop over epochs, which can stop after any step and go on from there."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple, Protocol, TypeVar
 
 import torch
@@ -37,8 +38,7 @@ class Learner(Protocol[Batch]):
 
 
 class Validation(NamedTuple):
-    metric: str
-    measure: Callable[[], float]  # higher is better
+    measures: Mapping[str, Callable[[], float]]  # by name; the best epoch has the highest mean
     patience: int
 
 
@@ -83,15 +83,18 @@ def run_epochs(count: int, learner: Learner, validation: Validation | None, run:
             require_finite(learner.weights.values())
             figures = {"loss": place.total_loss / place.steps}
             if validation is not None:
-                stopping.record(score := validation.measure())
-                figures[f"{'held-out' if run.in_trial else 'valid'} {validation.metric}"] = score
+                split = "held-out" if run.in_trial else "valid"
+                scores = {f"{split} {name}": own() for name, own in validation.measures.items()}
+                stopping.record(fmean(scores.values()))
+                figures |= scores
             run.report(title, place.epoch, figures)
             place = Place(place.epoch + 1, learner.random.get_state())
             pause()
 
     if validation is not None and keeps_best:
         stopping.restore_best()
-        best = f"valid {validation.metric} {stopping.best_score:.4f}"
+        metric = "mean of " * (len(validation.measures) > 1) + " and ".join(validation.measures)
+        best = f"valid {metric} {stopping.best_score:.4f}"
         run.progress.say(f"Keeping epoch {stopping.best_epoch}, {best}")
 
 

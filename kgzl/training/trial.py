@@ -2,7 +2,8 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Literal
+from statistics import fmean
+from typing import Any, Literal
 
 import torch
 
@@ -36,11 +37,15 @@ def run_trial(dataset: Dataset, by: Unit, fit: Callable[[Dataset], object], run:
         run.in_trial = False
         run.save(None)
     rows = (row for row in run.log.rows if row["phase"] == "trial")
-    if (best := max(rows, key=lambda row: row["held_out_mrr"], default=None)) is None:
+    if (best := max(rows, key=_held_out_score, default=None)) is None:
         return None
     figure = f"held-out MRR {best['held_out_mrr']:.4f}"
     run.progress.say(f"The trial reached {figure} in epoch {best['epoch']}; now on every triple")
     return best["epoch"]
+
+
+def _held_out_score(row: dict[str, Any]) -> float:
+    return fmean(figure for name, figure in row.items() if name.startswith("held_out"))
 
 
 def _hold_out(dataset: Dataset, by: Unit, run: Run) -> Dataset | None:

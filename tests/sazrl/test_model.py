@@ -59,14 +59,16 @@ def test_scores_follow_the_paper_end_to_end(backend, num_layers, measure):
 
 @pytest.mark.parametrize("interaction", ["product", "translation", "rotation"])
 def test_learns_relations_it_never_saw(sample, interaction):
-    model = kgzl.train(sample, interaction=interaction, epochs=8, entity_dim=64, progress=False)
+    model = kgzl.train(
+        sample, "sazrl", interaction=interaction, epochs=8, entity_dim=64, progress=False
+    )
     assert kgzl.evaluate(DegreeBaseline(sample.train), sample).mrr < 0.15
     assert kgzl.evaluate(model, sample).mrr > 0.5
 
 
 def test_the_paper_preset_trains(sample):
     untrained = Sazrl(sample.train, PRESETS["paper"])
-    trained = kgzl.train(sample, preset="paper", epochs=2, progress=False)
+    trained = kgzl.train(sample, "sazrl", preset="paper", epochs=2, progress=False)
     assert kgzl.evaluate(trained, sample).mrr > 2 * kgzl.evaluate(untrained, sample).mrr
 
 
