@@ -32,7 +32,7 @@ def train(options: argparse.Namespace) -> None:
     print(f"Generated, {graph.describe()}")
     with tempfile.TemporaryDirectory() as folder:
         settings = {"epochs": options.epochs, "device": options.device}
-        time = seconds(lambda: kgzl.train(data, out=folder, **settings))
+        time = seconds(lambda: kgzl.train(data, options.model, folder, **settings))
         print(f"  epochs={options.epochs} with validation and saving: {time:.0f} s, {peak()}")
         rank(kgzl.load(folder, options.device), data)
 

@@ -16,7 +16,7 @@ from kgzl.data import Dataset
 from kgzl.text import TextEncoder
 from kgzl.training import Checkpoints
 from kgzl.training.state import read_state, write_state
-from tests.conftest import TINY
+from tests.conftest import TINY, TINY_PLUS
 from tests.runs import Crash, content, crash_in_step, patch_steps, train
 from tests.tiny_text import make_encoder
 
@@ -36,6 +36,8 @@ def case(request, sample, people, presa_config):
         "sazrl": (sample, dataclasses.replace(TINY, epochs=3, fanout=3)),
         "sazrl, stopping early": (sample, dataclasses.replace(TINY, epochs=200, patience=1)),
         "sazrl, no split": (sample.train, dataclasses.replace(TINY, fanout=3)),
+        "sazrl-plus": (sample, TINY_PLUS),
+        "sazrl-plus, no split": (sample.train, TINY_PLUS),
         "presa": (people, presa),
         "presa, no split": (people.train, presa),
         "presa, top layer tuned": (people, dataclasses.replace(presa, epochs=1, **TUNED)),
@@ -49,6 +51,8 @@ def case(request, sample, people, presa_config):
         ("sazrl", 1),
         ("sazrl, stopping early", 7),
         ("sazrl, no split", 1),
+        ("sazrl-plus", 2),
+        ("sazrl-plus, no split", 3),
         ("presa", 3),
         ("presa, no split", 3),
         ("presa, top layer tuned", 3),

@@ -5,6 +5,7 @@ import torch
 import kgzl
 from kgzl.graph import NeighbourSampler
 from kgzl.ops import Adjacency, induced_subgraphs, rank_bins, relation_similarity
+from kgzl.ops.random_walks import RoleIndex, random_walks
 from kgzl.sazrl import Sazrl, Trainer
 from tests import reference
 from tests.conftest import TINY
@@ -82,7 +83,7 @@ def test_subgraphs_match_the_cpu():
 @pytest.mark.parametrize("interaction", ["product", "translation", "rotation"])
 def test_sazrl_trains_and_predicts_as_on_the_cpu(sample, tmp_path, interaction):
     settings = {"interaction": interaction, "epochs": 8, "entity_dim": 64}
-    model = kgzl.train(sample, out=tmp_path / "model", progress=False, **settings)
+    model = kgzl.train(sample, "sazrl", tmp_path / "model", progress=False, **settings)
     assert model.device.type == "cuda"
     assert kgzl.evaluate(model, sample).mrr > 0.4
 
@@ -96,6 +97,34 @@ def test_sazrl_trains_and_predicts_as_on_the_cpu(sample, tmp_path, interaction):
                 atol=1e-3,
             )
     assert len(model.predict(head=entities[0], relation="lives in", top=3)) == 3
+
+
+def test_walks_match_the_cpu():
+    rng = np.random.default_rng(0)
+    facts = torch.tensor(np.unique(reference.random_triples(rng, 60_000, 20_000, 4), axis=0))
+    examples = facts[facts[:, 1] == 2][:500]
+    walks = np.column_stack([rng.integers(20_000, size=900), rng.integers(-2, 5, size=(900, 3))])
+    results = []
+    for device in ("cpu", "cuda"):
+        graphs = (RoleIndex(own.to(device), 20_000) for own in (facts, examples))
+        arrivals = random_walks(*graphs, 2, torch.tensor(walks), 1e-4)
+        results.append(sorted(zip(*(own.tolist() for own in arrivals), strict=True)))
+    assert results[0] == results[1] != []
+
+
+@pytest.mark.parametrize("use_names", [False, True])
+def test_sazrl_plus_trains_and_predicts_as_on_the_cpu(sample, tiny_encoder, tmp_path, use_names):
+    settings = {"epochs": 1, "use_names": use_names, "encoder": tiny_encoder}
+    model = kgzl.train(sample, "sazrl-plus", tmp_path, progress=False, **settings)
+    assert model.device.type == "cuda"
+    assert kgzl.evaluate(model, sample, examples=3).mrr > 0.8
+
+    entities, on_cpu = model.graph.entities, kgzl.load(tmp_path, "cpu")
+    for relation, examples in (("new", None), ("lives in", None), ("new", [entities[:2]])):
+        ask = entities[:50], relation, entities, examples
+        scores = model.score_heads(*ask), on_cpu.score_heads(*ask)
+        torch.testing.assert_close(*scores, rtol=1e-3, atol=1e-3)
+    assert model.predict(head=entities[0], relation="new", explain=True).explanations[0].paths
 
 
 def test_a_step_copies_no_graph_to_the_host(sample):
