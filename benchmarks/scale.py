@@ -111,6 +111,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("measure", nargs="?", choices=MEASURES, help="default: all")
+    parser.add_argument("--model", default="sazrl", help="or sazrl-plus, for `train`")
     parser.add_argument("--epochs", type=int, default=1)
     parser.add_argument("--steps", type=int, default=40, help="how many to time")
     parser.add_argument("--queries", type=int, default=1000)

@@ -63,12 +63,13 @@ def test_bad_queries(model, call, message):
         ({"epochs": 0}, "epochs must be an integer of at least 1"),
         ({"learning_rate": float("nan")}, "learning_rate must be a number"),
         ({"interaction": "sum"}, "interaction must be one of"),
+        ({"model": "sazrl-plus", "cutoff": 0}, "cutoff must be from"),
         ({"num_heads": 7}, "multiple of num_heads"),
     ],
 )
 def test_bad_settings(arguments, message):
     with pytest.raises(ValueError, match=message):
-        kgzl.train("sample", **arguments)
+        kgzl.train("sample", **{"model": "sazrl", **arguments})
 
 
 @pytest.mark.parametrize("text", ["a,r,b\n", "a,r,a\n", "Zoë,née à,Besançon\nZoë,aime,Léa\n"])

@@ -3,7 +3,6 @@ import json
 import pytest
 import torch
 
-import kgzl
 from kgzl.cli import main
 from kgzl.evaluation import Evaluator, LinkBaseline
 from tests.sazrl_plus.families import families
