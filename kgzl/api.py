@@ -6,7 +6,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kgzl import evaluation, presa, sazrl, sazrl_plus
+import torch
+
+from kgzl import distributed, evaluation, presa, sazrl, sazrl_plus
 from kgzl.data import Data, load_dataset
 from kgzl.data.inspection import Inspection, inspect_dataset
 from kgzl.data.layout import Choice
@@ -53,6 +55,7 @@ def train(
     """Trains a model on all of the `train` split, and picks its best epoch on `valid`.
 
     Without a `valid` split, a trial run holds out validation data of its own first.
+    Under torchrun all processes make this call. They share the work, and get the same model.
 
     Args:
         data: a file of triples, a data folder, a data set's name or a `KnowledgeGraph`.
@@ -69,24 +72,30 @@ def train(
     """
     if out is None and (resume or tensorboard):
         raise ValueError("resume and tensorboard need a folder; give one as out.")
-    if tensorboard:
-        require_tensorboard()
-    config = configure(model, preset, settings)
-    place, reporter = choose_device(device), Progress(progress)
-    dataset = load_dataset(data, columns).without_test()
-    if not len(dataset.train):
-        raise ValueError("The graph holds no triples.")
+    distributed.join()
+    with distributed.shared_refusals():
+        if tensorboard:
+            require_tensorboard()
+        config = configure(model, preset, settings)
+        place, reporter = choose_device(device), Progress(progress)
+        dataset = load_dataset(data, columns).without_test()
+        if not len(dataset.train):
+            raise ValueError("The graph holds no triples.")
     if notes := dataset.train.notes:
         reporter.say(f"Left out of {dataset.name}: {', '.join(notes)}")
     name = next(n for n, kind in KINDS.items() if isinstance(config, type(kind.presets["default"])))
     kind = KINDS[name]
+    is_identified = out is not None or distributed.size() > 1  # it reads all of the data
+    identity = identify_run(name, config, dataset, place) if is_identified else {}
+    for part, own in {**identity, "having an out folder": out is not None}.items():
+        distributed.require_same(part, own)
     if out is None:
         return kind.train(dataset, config, place, Run(reporter))
 
-    with RunFolder.locked(Path(out), identify_run(name, config, dataset, place)) as folder:
+    with RunFolder.locked(Path(out), identity) as folder:
         if not folder.prepare(resume, overwrite):
             reporter.say(f"The run in {out} has already finished")
-            return load(out, place)
+            return load_on_leader(out, place)
         with folder.running(reporter, tensorboard) as run:
             trained = kind.train(dataset, config, place, run)
         folder.finish(trained.to_saved(), run.log, tensorboard)
@@ -97,7 +106,18 @@ def train(
 def load(folder: str | PathLike[str], device: Device = None) -> Model:
     """Opens a saved model. It needs nothing but its folder. `device` is as in `train`."""
     place = choose_device(device)
-    saved = SavedModel.read(Path(folder))
+    return _unpack(SavedModel.read(Path(folder)), folder, place)
+
+
+def load_on_leader(folder: str | PathLike[str], device: Device = None) -> Model:
+    """`load` for all processes under torchrun at once. Only rank 0's machine needs the folder."""
+    distributed.join()
+    with distributed.shared_refusals():
+        place = choose_device(device)
+    return _unpack(SavedModel.read_on_leader(Path(folder)), folder, place)
+
+
+def _unpack(saved: SavedModel, folder: str | PathLike[str], place: torch.device) -> Model:
     if saved.kind not in KINDS:
         raise ValueError(f"{folder} holds a model of kind {saved.kind!r}, which this kgzl lacks.")
     try:
@@ -121,6 +141,8 @@ def evaluate(
 ) -> Result:
     """Ranks the answer of every triple in a split: filtered, with the mean rank for ties.
 
+    Under torchrun all processes make this call. They share the work, and get the same result.
+
     Args:
         model: a trained model or a baseline.
         data: a data folder or a data set's name.
@@ -130,18 +152,23 @@ def evaluate(
         examples: how many triples of each relation to show to the model, instead of asking them.
         seed: draws those examples.
     """
-    dataset = load_dataset(data)
-    if isinstance(model, Model):
-        model, direction = model.covering(dataset, split), direction or model.direction
-    options: dict[str, Any] = {"all_entities": all_entities, "direction": direction or "tail"}
-    return Evaluator(model.graph, dataset, split, examples=examples, seed=seed, **options)(model)
+    distributed.join()
+    with distributed.shared_refusals():
+        dataset = load_dataset(data)
+        if isinstance(model, Model):
+            model, direction = model.covering(dataset, split), direction or model.direction
+        options: dict[str, Any] = {"all_entities": all_entities, "direction": direction or "tail"}
+        evaluator = Evaluator(model.graph, dataset, split, examples=examples, seed=seed, **options)
+    return evaluator(model)
 
 
 def classify(model: Scorer, data: Data, split: str = "test") -> Classification:
     """Tells a split's true triples from its false ones, with thresholds chosen on `valid`."""
-    dataset = load_dataset(data)
-    if isinstance(model, Model):
-        model = model.covering(dataset, split)
+    distributed.join()
+    with distributed.shared_refusals():
+        dataset = load_dataset(data)
+        if isinstance(model, Model):
+            model = model.covering(dataset, split)
     return evaluation.classify(model, dataset, split)
 
 

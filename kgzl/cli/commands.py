@@ -7,7 +7,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from kgzl import api
+from kgzl import api, distributed
 from kgzl.cli.printing import print_classification, print_ranking
 from kgzl.data import Dataset, EntityText, load_dataset
 from kgzl.evaluation import Evaluator, LinkBaseline, Result
@@ -30,7 +30,7 @@ def train(arguments: Namespace) -> None:
     named = _pick(arguments, "seed", "epochs")
     settings = dict(arguments.set) | {key: n for key, n in named.items() if n is not None}
     config = api.configure(arguments.model, arguments.preset, settings)
-    dataset = load_dataset(arguments.data, arguments.columns).without_test()
+    dataset = _load_together(arguments).without_test()
     options = _pick(arguments, "device", "resume", "overwrite", "tensorboard")
     model = api.train(dataset, config, arguments.out, **options)
     if "valid" not in dataset.splits:
@@ -42,8 +42,8 @@ def train(arguments: Namespace) -> None:
 
 
 def evaluate(arguments: Namespace) -> None:
-    model = api.load(arguments.folder, arguments.device)
-    dataset, split = load_dataset(arguments.data, arguments.columns), arguments.split
+    model = api.load_on_leader(arguments.folder, arguments.device)
+    dataset, split = _load_together(arguments), arguments.split
     ranking = _pick(arguments, "all_entities", "direction", "examples")
     groups = ["per_direction", "per_category", "per_novelty"] * arguments.breakdown
     if len(dataset.false_triples(split)) and not (groups or any(ranking.values())):
@@ -97,6 +97,12 @@ def _ask(arguments: Namespace) -> Answers:
     if is_new:
         options[end] = EntityText(options[end], arguments.description or "", arguments.types or ())
     return model.predict(**options)
+
+
+def _load_together(arguments: Namespace) -> Dataset:
+    distributed.join()  # first, or the others would wait for a process that lacks the data
+    with distributed.shared_refusals():
+        return load_dataset(arguments.data, arguments.columns)
 
 
 def _rank(model: Model, dataset: Dataset, split: str, **options: Any) -> tuple[Result, Result]:

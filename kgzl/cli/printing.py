@@ -1,8 +1,9 @@
-"""Results, as text or JSON."""
+"""Results, as text or JSON. Of several processes, only the leader prints them."""
 
 import json
 from collections.abc import Sequence
 
+from kgzl import distributed
 from kgzl.evaluation import Classification, LinkBaseline, Result, metrics_table
 from kgzl.model import Model
 
@@ -15,6 +16,8 @@ def print_ranking(
     groups: Sequence[str] = (),
 ) -> None:
     """`groups` names the result's breakdowns to add to the table; JSON has them all."""
+    if not distributed.is_leader():
+        return
     if as_json:
         beside = {"name": LinkBaseline.name, **baseline.overall()}
         print(json.dumps({"model": model.kind, **result.to_dict(), "baseline": beside}, indent=2))
@@ -29,6 +32,8 @@ def print_ranking(
 def print_classification(
     model: Model, result: Classification, as_json: bool = False, per_relation: bool = False
 ) -> None:
+    if not distributed.is_leader():
+        return
     if as_json:
         print(json.dumps({"model": model.kind, **result.to_dict()}, indent=2))
         return

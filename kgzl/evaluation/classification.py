@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from kgzl import distributed
 from kgzl.data import Dataset, KnowledgeGraph
 from kgzl.evaluation.scorer import Scorer
 
@@ -73,13 +74,16 @@ def _score_split(scorer: Scorer, dataset: Dataset, split: str) -> dict[str, Labe
 def _score_graph(scorer: Scorer, graph: KnowledgeGraph) -> dict[str, Tensor]:
     """A triple with an entity that the model lacks scores below all others."""
     ids = torch.tensor([scorer.graph.entity_ids.get(label, -1) for label in graph.entities])
+    distributed.require_same("the triples to classify", [len(graph), list(graph.relations)])
     result = {}
     for relation in graph.relations:
         pairs = ids[graph.pairs(relation)]
-        scores = result[relation] = torch.full((len(pairs),), -torch.inf)
+        pairs = pairs[distributed.share(len(pairs))]
+        scores = torch.full((len(pairs),), -torch.inf)
         for part in (pairs >= 0).all(1).nonzero().flatten().split(TRIPLES_AT_ONCE):
             heads, tails = pairs[part].T.contiguous()
             scores[part] = scorer.score_ids(heads, relation, tails, "tail").diag().float().cpu()
-        if scores.isnan().any():
+        result[relation] = distributed.gather(scores).detach()
+        if result[relation].isnan().any():
             raise ValueError(f"The model gave a NaN score for the relation {relation!r}.")
     return result

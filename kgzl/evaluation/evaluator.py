@@ -1,12 +1,13 @@
 """Link prediction on one split of a data set, the same for every model."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, cast
 
 import torch
 from torch import Tensor
 
+from kgzl import distributed
 from kgzl.data import CandidateLists, Data, KnowledgeGraph, load_dataset
 from kgzl.evaluation.metrics import Metrics, Protocol, Result
 from kgzl.evaluation.ranking import Task, rank_answers
@@ -108,9 +109,15 @@ class Evaluator:
             )
 
     def __call__(self, scorer: Scorer) -> Result:
-        tasks = self._tasks
-        ranks = [rank_answers(self._informed(scorer, task.relation), task) for task in tasks]
-        overall = torch.cat(ranks)
+        """The processes of a group divide the queries, and each gets the whole result."""
+        tasks, sizes = self._tasks, [len(task.queries) for task in self._tasks]
+        distributed.require_same("the queries to evaluate", sizes)
+        own = [torch.empty(0, dtype=torch.float64)]
+        with distributed.shared_refusals():
+            for task in _within(tasks, distributed.share(sum(sizes))):
+                own.append(rank_answers(self._informed(scorer, task.relation), task))
+        overall = distributed.gather(torch.cat(own)).detach()
+        ranks = list(overall.split(sizes))
         is_seen = torch.cat([self._is_seen[task.queries].all(dim=1) for task in tasks])
         categories = _group([self._categories[task.relation] for task in tasks], ranks)
         return Result(
@@ -147,6 +154,16 @@ class Evaluator:
     def _number(self, labels: Iterable[str]) -> Tensor:
         """The model's ids, with new ones past the end for entities that it lacks."""
         return torch.tensor([self._ids.setdefault(label, len(self._ids)) for label in labels])
+
+
+def _within(tasks: list[Task], part: slice) -> Iterator[Task]:
+    """A part of all the queries in a row. So few relations are prepared in two processes."""
+    first = 0
+    for task in tasks:
+        own = task.only(slice(max(part.start - first, 0), max(part.stop - first, 0)))
+        first += len(task.queries)
+        if len(own.queries):
+            yield own
 
 
 def _sample(graph: KnowledgeGraph, size: int | None) -> KnowledgeGraph:

@@ -1,7 +1,8 @@
 """Filtered ranks of the answers to one relation's queries, in bounded memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -29,6 +30,9 @@ class Task:
     known: Tensor
     pool: Tensor | None
     lists: Sequence[Tensor] | None = None
+
+    def only(self, part: slice) -> Self:
+        return replace(self, queries=self.queries[part], lists=self.lists and self.lists[part])
 
 
 def anchors_at_once(num_candidates: int) -> int:

@@ -60,8 +60,10 @@ class GraphContext(nn.Module):
         self.from_relations = nn.Linear(2 * num_relations, dim, bias=False)
         self.memory = nn.Embedding.from_pretrained(torch.zeros(size, dim), False, sparse=True)
 
-    def forward(self, entities: Tensor, batch: Batch | None = None) -> Tensor:
-        """[len(entities), dim]. With a batch, `entities` must be its own."""
+    def forward(
+        self, entities: Tensor, batch: Batch | None = None, part: slice = slice(None)
+    ) -> Tensor:
+        """[len(entities[part]), dim]. With a batch, `entities` must be its own."""
         device = self._sums.device
         counts = torch.from_numpy(self._counts[entities.numpy()].toarray())
         entities = entities.to(device)
@@ -71,7 +73,7 @@ class GraphContext(nn.Module):
             counts.index_put_((batch.anchors, batch.relations), torch.tensor(-1.0), accumulate=True)
             answers = self._texts.index_select(0, entities[batch.answers])
             sums.index_add_(0, batch.anchors.to(device), answers, alpha=-1)
-        counts = counts.clamp_(min=0).to(device)
+        entities, sums, counts = entities[part], sums[part], counts[part].clamp_(min=0).to(device)
         degrees = counts.sum(1, keepdim=True)
         return (
             self.from_neighbours(sums.mul_((degrees > 0) / degrees.clamp(min=1)))

@@ -6,6 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from kgzl import distributed
 from kgzl.text import Prompt, TextEncoder
 from kgzl.training import Progress, Run, digest
 
@@ -22,15 +23,19 @@ class Encodings:
     def recall(self, encoder: TextEncoder, prompts: list[Prompt]) -> Tensor:
         """From earlier in this process, or from the parts that an interrupted one had finished."""
 
+        def encode(part: list[Prompt]) -> Tensor:
+            return distributed.gather(encoder(part[distributed.share(len(part))]))
+
         def read(part: list[Prompt]) -> Tensor:
             name = f"encodings-{digest(part)}"
-            return self._run.checkpoints.remember(name, partial(encoder, part))
+            return self._run.checkpoints.remember(name, partial(encode, part))
 
         if (key := digest(prompts)) not in self._known:
             self._known[key] = self._in_parts(encoder, prompts, read)
         return self._known[key]
 
     def compute(self, encoder: TextEncoder, prompts: list[Prompt]) -> Tensor:
+        """All of them in every process, for an encoder that remembers what it has read."""
         return self._in_parts(encoder, prompts, encoder)
 
     @torch.no_grad()

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from kgzl import distributed
 from kgzl.presa.batches import Batch
 from kgzl.presa.context import Neighbours
 from kgzl.presa.encodings import Encodings
@@ -60,17 +61,18 @@ class Features:
             return [self.initial.index_select(0, entities.to(self.initial.device))]
         return self._encode(entities, self._neighbours.of(entities))
 
-    def in_batch(self, batch: Batch) -> list[Tensor]:
+    def in_batch(self, batch: Batch, part: slice) -> list[Tensor]:
         if self._is_fixed:
-            return self.of(batch.entities)
-        return self._encode(batch.entities, self._neighbours.in_batch(batch))
+            return self.of(batch.entities[part])
+        return self._encode(batch.entities[part], self._neighbours.in_batch(batch)[part])
 
     def schemas(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """The batch's distinct schemas [S, 2, text_dim], their relations, and each query's one."""
         device = self._model.device
         ids, schema_of = self._schema_of[batch.edges].unique(return_inverse=True)
         if self._fixed_schemas is None:
-            pooled = self._model.schema_encoder([self._schemas[index] for index in ids.tolist()])
+            own = [self._schemas[index] for index in ids[distributed.share(len(ids))].tolist()]
+            pooled = distributed.gather(self._model.schema_encoder(own))
         else:
             pooled = self._fixed_schemas.index_select(0, ids.to(device))
         return pooled, self._relations[ids].to(device), schema_of.to(device)

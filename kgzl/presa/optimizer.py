@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from kgzl import distributed
 from kgzl.presa.config import PresaConfig
 from kgzl.training import State, load_optimizer
 
@@ -27,7 +28,8 @@ class Optimizer:
         if memories and config.memory_rate:
             optimizers.append(torch.optim.SparseAdam(memories, config.memory_rate))
         warmup = min(WARMUP_STEPS, 1 + num_steps // 10)
-        self._modules = modules
+        self._modules, self._memories = modules, memories
+        self._dense = [parameter for own in groups.values() for parameter in own]
         self._schedules = [
             torch.optim.lr_scheduler.LambdaLR(
                 optimizer, lambda step: min((step + 1) / warmup, max(0, 1 - step / num_steps))
@@ -36,7 +38,12 @@ class Optimizer:
         ]
 
     def step(self, loss: Tensor) -> None:
+        """Descends the sum of all processes' losses."""
         loss.backward()
+        if distributed.size() > 1:
+            distributed.sum_gradients(self._dense)
+            for memory in self._memories:
+                memory.grad = _sum_sparse(memory.grad)
         for schedule in self._schedules:
             schedule.optimizer.step()
             schedule.step()
@@ -52,6 +59,13 @@ class Optimizer:
         for index, schedule in enumerate(self._schedules):
             load_optimizer(schedule.optimizer, state["optimizers"][index])
             schedule.load_state_dict(state["schedules"][index])
+
+
+def _sum_sparse(gradient: Tensor | None) -> Tensor:
+    assert gradient is not None
+    own = gradient.coalesce()
+    ids, rows = distributed.sum_rows(own.indices()[0], own.values())
+    return torch.sparse_coo_tensor(ids[None], rows, own.shape, check_invariants=False)
 
 
 def _rate_and_decay(name: str, parameter: Tensor, config: PresaConfig) -> tuple[float, float]:

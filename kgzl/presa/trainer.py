@@ -1,10 +1,13 @@
 """One optimisation step of PReSA (Eq. 5-10)."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
 
+from kgzl import distributed
 from kgzl.nn import contrastive_loss
 from kgzl.presa.batches import Batch, Batches
 from kgzl.presa.context import GraphContext
@@ -13,7 +16,7 @@ from kgzl.presa.features import Features
 from kgzl.presa.model import Presa
 from kgzl.presa.negatives import nearest_schemas, same_queries
 from kgzl.presa.optimizer import Optimizer
-from kgzl.training import State, choose_precision
+from kgzl.training import State, choose_precision, digest
 
 ENTITIES_AT_ONCE = 2048
 
@@ -45,6 +48,7 @@ class Trainer:
         self._optimizer = Optimizer(self.learnt, config, config.epochs * self.batches.per_epoch)
         frozen = {name for name, own in self.learnt.named_parameters() if not own.requires_grad}
         self.weights = {n: own for n, own in self.learnt.state_dict().items() if n not in frozen}
+        distributed.copy_from_leader(self.weights.values())
 
     def new_epoch(self) -> list[Tensor]:
         return self.batches.new_epoch()
@@ -55,28 +59,37 @@ class Trainer:
         loss = self.loss(self.batches.build(triples))
         self._optimizer.step(loss)
         self.learnt.eval()
-        return loss.detach()
+        return distributed.total(loss.detach())
 
     def loss(self, batch: Batch) -> Tensor:
+        """This process's term of the batch's loss: that of its queries, against all negatives.
+
+        It encodes only its share of the entities, and gathers the rest.
+        """
         config, network = self._config, self._network
         here = Batch(*(part.to(self._model.device) for part in vars(batch).values()))
+        encoded, asked = (distributed.share(len(own)) for own in (batch.entities, batch.anchors))
         with self._autocast():
-            context = self._context(batch.entities, batch) if self._context else None
-            vectors = [network.entities(p, context) for p in self._features.in_batch(batch)]
-            anchors = vectors[0].index_select(0, here.anchors)
-            pooled, relations, schema_of = self._features.schemas(batch)
+            context = self._context(batch.entities, batch, encoded) if self._context else None
+            with self._own_dropout("entities"):
+                roles = self._features.in_batch(batch, encoded)
+            vectors = [distributed.gather(network.entities(p, context)) for p in roles]
+            anchors = vectors[0].index_select(0, here.anchors[asked])
+            with self._own_dropout("schemas"):
+                pooled, relations, schema_of = self._features.schemas(batch)
             schemas = network.schemas(pooled, relations)
 
-            expected = network.expect(anchors, schemas.index_select(0, schema_of))
-            queries = network.queries(expected, anchors, here.relations)
+            expected = network.expect(anchors, schemas.index_select(0, schema_of[asked]))
+            queries = network.queries(expected, anchors, here.relations[asked])
             logits = network.score(queries, network.candidates(vectors[-1]))
-            ids = batch.entities[batch.anchors]
-            logits = self._model.add_overlap(logits, here.relations, ids, batch.entities)
+            ids = batch.entities[batch.anchors[asked]]
+            logits = self._model.add_overlap(logits, here.relations[asked], ids, batch.entities)
             log_weights, left_out = here.log_weights, here.true_answers
 
             if config.guided_weight:
                 guides = nearest_schemas(schemas)[schema_of]
-                guided = network.expect(anchors, schemas.index_select(0, guides))
+                guided = network.expect(anchors, schemas.index_select(0, guides[asked]))
+                guided = distributed.gather(guided)
                 repeats = same_queries(here.anchors, schema_of, guides)
                 repeats[1] += len(batch.entities)
                 weight = log_weights.new_full((len(guided),), math.log(config.guided_weight))
@@ -84,17 +97,23 @@ class Trainer:
                 log_weights = torch.cat([log_weights, weight])
                 left_out = torch.cat([left_out, repeats], dim=1)
         margin = config.margin * network.log_scale.exp()
-        return contrastive_loss(logits, here.answers, log_weights, left_out, margin)
+        if not len(logits):  # there are more processes than queries
+            return logits.sum()
+        left_out = left_out[:, (asked.start <= left_out[0]) & (left_out[0] < asked.stop)]
+        left_out[0] -= asked.start
+        loss = contrastive_loss(logits, here.answers[asked], log_weights, left_out, margin)
+        return loss * (len(logits) / len(batch.anchors))
 
     @torch.no_grad()
     def store_vectors(self) -> None:
         """Gives the model every entity's vectors, from the whole training graph."""
-        parts = []
+        parts, size = [], ENTITIES_AT_ONCE * distributed.size()
         with self._autocast():
-            for entities in torch.arange(len(self._model.texts)).split(ENTITIES_AT_ONCE):
-                context = self._context(entities) if self._context else None
-                roles = self._features.of(entities)
-                parts.append(torch.stack([self._network.entities(p, context) for p in roles]))
+            for entities in torch.arange(len(self._model.texts)).split(size):
+                own = entities[distributed.share(len(entities))]
+                context = self._context(own) if self._context else None
+                roles = (self._network.entities(p, context) for p in self._features.of(own))
+                parts.append(torch.stack(list(map(distributed.gather, roles))))
         self._model.set_vectors(torch.cat(parts, dim=1))
 
     def state_dict(self) -> State:
@@ -110,6 +129,17 @@ class Trainer:
         device = self._model.device
         is_gpu = device.type == "cuda"
         return torch.cuda.default_generators[device.index] if is_gpu else torch.default_generator
+
+    @contextmanager
+    def _own_dropout(self, use: str) -> Iterator[None]:
+        """Each process's encoders draw apart, and leave the generator the same in all of them."""
+        if distributed.size() == 1 or not self._config.tuned_layers:
+            yield
+            return
+        common = self._dropout.get_state()
+        self._dropout.manual_seed(int(digest(self.random.get_state(), use, distributed.rank()), 16))
+        yield
+        self._dropout.set_state(common)
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self._model.device.type, torch.bfloat16, self.precision == "bfloat16")

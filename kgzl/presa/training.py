@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import torch
 
+from kgzl import distributed
 from kgzl.data import Dataset
 from kgzl.evaluation import Evaluator, classify
 from kgzl.presa.config import PresaConfig
@@ -36,7 +37,8 @@ def train_presa(dataset: Dataset, config: PresaConfig, device: torch.device, run
         with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
             torch.manual_seed(config.seed)
             # A trial has the same entities and texts as the run itself, and so shares encodings.
-            model = untrained(dataset, dataclasses.replace(config, epochs=epochs), device)
+            with distributed.shared_refusals():
+                model = untrained(dataset, dataclasses.replace(config, epochs=epochs), device)
             model.graph = dataclasses.replace(model.graph, triples=data.train.triples)
             tokenizer = model.prompts.tokenizer.definition
             run.require_same_encoder(config.encoder, tokenizer, model.encoders[0])

@@ -2,13 +2,14 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
 import torch
 from torch import Tensor
 
+from kgzl import distributed
 from kgzl.data import Dataset, KnowledgeGraph
 from kgzl.evaluation import Evaluator
 from kgzl.evaluation.evaluator import NothingToAsk
@@ -23,7 +24,8 @@ from kgzl.training.epochs import Learner
 HELD_OUT_QUERIES = 1000  # each is ranked among all entities
 FEW_EXAMPLES = 5
 
-Batch = tuple[int, Tensor]  # a relation, and [B, 2] of its (head, tail) pairs
+Episode = tuple[int, Tensor]  # a relation, and [B, 2] of its (head, tail) pairs
+Batch = Episode | list[Episode]
 M = TypeVar("M", bound=StructuralModel)
 
 
@@ -70,13 +72,17 @@ def _validation(model: StructuralModel, data: Dataset, run: Run) -> Validation:
 class Trainer:
     """Takes optimisation steps on a model. All of its randomness comes from the model's seed."""
 
-    def __init__(self, model: Sazrl) -> None:
+    def __init__(self, model: Sazrl, episodes_per_step: int | None = None) -> None:
+        """By default a step has one episode for each process."""
+        self._episodes_per_step = episodes_per_step or distributed.size()
         self._model, self._config, self._network = model, model.config, model.network
         self._background = copy.copy(model.background)  # the model keeps its own neighbours
         self._pairs = [model.graph.pairs(r).to(model.device) for r in model.graph.relations]
         self.weights = model.network.state_dict()
+        distributed.copy_from_leader(self.weights.values())
         self.random = torch.Generator(model.device).manual_seed(model.config.seed + 1)
         network, config = self._network, self._config
+        self._dropped = int(256 * config.entity_dropout)  # of a byte's values
         rates = dict.fromkeys(network.encoder.parameters(), config.learning_rate)
         if network.offset is not None:
             rates[network.offset] = config.offset_rate
@@ -84,24 +90,47 @@ class Trainer:
             network.entities, config.entity_rate, rates, config.max_gradient_norm or None
         )
 
-    def new_epoch(self) -> list[Batch]:
-        """Draws new neighbours, and deals every triple into a batch of its own relation."""
+    def new_epoch(self) -> Sequence[Batch]:
+        """Draws new neighbours, and deals every triple into an episode of its own relation."""
         self._background.draw_neighbours(int(self._integers(2**62, 1)))
-        batches = []
+        episodes = []
         for relation, pairs in enumerate(self._pairs):
             if count := math.ceil(len(pairs) / self._config.batch_size):
                 parts = pairs[self._permutation(len(pairs))].tensor_split(count)
-                batches += [(relation, part) for part in parts]
-        return [batches[index] for index in self._permutation(len(batches)).tolist()]
+                episodes += [(relation, part) for part in parts]
+        episodes = [episodes[index] for index in self._permutation(len(episodes)).tolist()]
+        if (size := self._episodes_per_step) == 1:
+            return episodes
+        return [episodes[start : start + size] for start in range(0, len(episodes), size)]
 
     def step(self, batch: Batch) -> Tensor:
-        """Learns from one batch, with negatives that its triples share. Returns the loss."""
-        relation, pairs = batch
+        """Returns the episodes' mean loss. Each process takes its share of them, whole."""
+        episodes = batch if isinstance(batch, list) else [batch]
+        # Every process draws for all of them, which keeps the generators the same.
+        ids, noises = zip(*(self._draw(pairs) for _, pairs in episodes), strict=True)
+        own = distributed.share(len(episodes))
+        vectors = self._optimizer.look_up(torch.cat(ids[own] or [ids[0][:0]]))
+        # Splitting off a single part would copy its gradient.
+        parts = vectors.split([len(part) for part in ids[own]]) if ids[own][1:] else [vectors]
+        losses = list(map(self._loss, episodes[own], parts, noises[own])) or [vectors.sum()]
+        loss = torch.stack(losses).sum() / len(episodes)
+        self._optimizer.step(loss)
+        return distributed.total(loss.detach())
+
+    def state_dict(self) -> State:
+        return self._optimizer.state_dict() | {"episodes_per_step": self._episodes_per_step}
+
+    def load_state_dict(self, state: State) -> None:
+        """A run keeps the size of its steps, however many processes go on with it."""
+        self._optimizer.load_state_dict(state)
+        self._episodes_per_step = state.get("episodes_per_step", 1)
+
+    def _loss(self, episode: Episode, vectors: Tensor, noise: Tensor | None) -> Tensor:
+        relation, pairs = episode
         config, interaction = self._config, self._network.interaction
         z = self._network(self._background.for_pairs(pairs, relation))
-
-        negatives = self._integers(len(self._network.entities), config.num_negatives)
-        vectors = self._drop(self._optimizer.look_up(torch.cat([pairs.T.flatten(), negatives])))
+        if noise is not None:
+            vectors = vectors * noise.float().ge_(self._dropped).mul_(256 / (256 - self._dropped))
         half = config.num_negatives // 2
         heads, tails, false_heads, false_tails = vectors.split(
             [len(pairs), len(pairs), half, config.num_negatives - half]
@@ -116,25 +145,22 @@ class Trainer:
             ],
             dim=1,
         )
-        loss = self_adversarial_loss(positive, negative, config.temperature)
-        self._optimizer.step(loss)
-        return loss.detach()
+        return self_adversarial_loss(positive, negative, config.temperature)
 
-    def state_dict(self) -> State:
-        return self._optimizer.state_dict()
+    def _draw(self, pairs: Tensor) -> tuple[Tensor, Tensor | None]:
+        """An episode's heads, tails and shared negatives, and the noise for their vectors."""
+        negatives = self._integers(len(self._network.entities), self._config.num_negatives)
+        ids = torch.cat([pairs.T.flatten(), negatives])
+        return ids, self._draw_noise(len(ids))
 
-    def load_state_dict(self, state: State) -> None:
-        self._optimizer.load_state_dict(state)
-
-    def _drop(self, vectors: Tensor) -> Tensor:
-        """Dropout from random bytes, eight to a draw; torch's own would cost more than the rest."""
-        dropped = int(256 * self._config.entity_dropout)
-        if not dropped or self._config.interaction != "product":  # noise would swamp a distance
-            return vectors
-        words = vectors.new_empty(math.ceil(vectors.numel() / 8), dtype=torch.int64)
+    def _draw_noise(self, rows: int) -> Tensor | None:
+        """Bytes for dropout, eight to a draw; torch's own dropout would cost more than the rest."""
+        if not self._dropped or self._config.interaction != "product":  # it would swamp a distance
+            return None
+        count = rows * self._config.entity_dim
+        words = self._network.entities.new_empty(math.ceil(count / 8), dtype=torch.int64)
         words.random_(-(2**63), None, generator=self.random)
-        noise = words.view(torch.uint8)[: vectors.numel()].view_as(vectors)
-        return vectors * noise.float().ge_(dropped).mul_(256 / (256 - dropped))
+        return words.view(torch.uint8)[:count].view(rows, -1)
 
     def _integers(self, end: int, count: int) -> Tensor:
         return torch.randint(end, (count,), generator=self.random, device=self._model.device)

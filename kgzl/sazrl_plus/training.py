@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
+from kgzl import distributed
 from kgzl.data import Dataset
 from kgzl.evaluation.scorer import anchor_first
 from kgzl.sazrl.training import train_structural
@@ -46,6 +47,7 @@ class Trainer:
 
     def __init__(self, model: SazrlPlus) -> None:
         self._model, self._config = model, model.config
+        distributed.copy_from_leader(model.network.state_dict().values())
         self._network, self._steps = copy.deepcopy(model.network), 0
         self.weights = model.network.state_dict()
         self.random = torch.Generator().manual_seed(model.config.seed + 1)
@@ -67,22 +69,25 @@ class Trainer:
         return [episodes[start : start + size] for start in range(0, count, size)]
 
     def step(self, batch: list[Episode]) -> Tensor:
-        """Returns the episodes' mean loss."""
+        """Returns the episodes' mean loss. Each process takes its share of them, whole."""
         self._optimizer.zero_grad()
-        loss = torch.stack([self.loss(episode) for episode in batch]).mean()
+        losses = [self.loss(episode) for episode in batch[distributed.share(len(batch))]]
+        losses = losses or [torch.zeros((), device=self._model.device)]
+        loss = torch.stack(losses).sum() / len(batch)
         if loss.requires_grad:
             loss.backward()
-            # Names are clipped apart, so that they change no other weight.
-            names = self._network.name_weights
-            for group in ([own for own in self._network.parameters() if own is not names], names):
-                torch.nn.utils.clip_grad_norm_(group, 1.0)
-            self._optimizer.step()
+        distributed.sum_gradients(self._network.parameters())
+        # Names are clipped apart, so that they change no other weight.
+        names = self._network.name_weights
+        for group in ([own for own in self._network.parameters() if own is not names], names):
+            torch.nn.utils.clip_grad_norm_(group, 1.0)
+        self._optimizer.step()
         self._steps += 1
         newest = min(1, 1 / (AVERAGED_SHARE * self._steps))
         for name, value in self._network.state_dict().items():
             self.weights[name].lerp_(value, newest)
         self._model.forget_states()
-        return loss.detach()
+        return distributed.total(loss.detach())
 
     def loss(self, episode: Episode) -> Tensor:
         """How unlikely each answer is among all entities, and among those like the answers."""

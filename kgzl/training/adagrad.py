@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
+from kgzl import distributed
 from kgzl.training.state import State, load_optimizer
 
 EPSILON = 1e-10
@@ -36,18 +37,24 @@ class RowSparseAdagrad:
         return self._rows.index_select(0, places)
 
     def step(self, loss: Tensor) -> None:
+        """Descends the sum of all processes' losses. Only the rows in use travel between them."""
         self._dense.zero_grad()
         loss.backward()
+        ids, rows, gradient = self._ids, self._rows.detach(), self._rows.grad
+        assert gradient is not None
+        if distributed.size() > 1:
+            distributed.sum_gradients(self._parameters)
+            ids, gradient = distributed.sum_rows(ids, gradient)
+            rows = self._table.index_select(0, ids)
         if self._max_gradient_norm is not None:
-            nn.utils.clip_grad_norm_([self._rows, *self._parameters], self._max_gradient_norm)
+            rows.grad = gradient
+            nn.utils.clip_grad_norm_([rows, *self._parameters], self._max_gradient_norm)
         self._dense.step()
 
-        rows, gradient = self._rows.detach(), self._rows.grad
-        assert gradient is not None
-        squares = self._squares.index_select(0, self._ids).addcmul_(gradient, gradient)
-        self._squares.index_copy_(0, self._ids, squares)
+        squares = self._squares.index_select(0, ids).addcmul_(gradient, gradient)
+        self._squares.index_copy_(0, ids, squares)
         rows.addcdiv_(gradient, squares.sqrt_().add_(EPSILON), value=-self._table_rate)
-        self._table.index_copy_(0, self._ids, rows)
+        self._table.index_copy_(0, ids, rows)
 
     def state_dict(self) -> State:
         return {"squares": self._squares, "dense": self._dense.state_dict()}

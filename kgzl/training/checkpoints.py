@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from kgzl import distributed
 from kgzl.training.files import DAMAGE, describe_damage, writing
 from kgzl.training.state import State, read_state, write_state
 
@@ -16,7 +17,7 @@ Value = TypeVar("Value")
 
 
 class Checkpoints:
-    """Without a folder, nothing is kept."""
+    """Without a folder, nothing is kept. Only the leader's folder is read and written."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
@@ -45,11 +46,13 @@ class Checkpoints:
             self._write(name, state := {"value": compute()})
         return state["value"]
 
+    @distributed.on_leader
     def _write(self, name: str, state: State) -> None:
         if self.folder is not None:
             with writing("a checkpoint", self.folder):
                 write_state(_path(self.folder, name), state)
 
+    @distributed.on_leader
     def _read(self, name: str) -> State | None:
         if self.folder is None or not (path := _path(self.folder, name)).exists():
             return None

@@ -5,6 +5,7 @@ from typing import Literal
 
 import torch
 
+from kgzl import distributed
 from kgzl.ops import native
 
 Device = torch.device | str | None
@@ -18,10 +19,10 @@ def gpu_is_usable() -> bool:
 def choose_device(wanted: Device) -> torch.device:
     """The device asked for, once it is known to work; by default the GPU, if one is usable."""
     if wanted is None:
-        return torch.device("cuda" if gpu_is_usable() else "cpu")
+        wanted = "cuda" if gpu_is_usable() else "cpu"
     if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]?))?", str(wanted)):
         raise ValueError(f"device must be cpu, cuda or cuda:N, not {str(wanted)!r}.")
-    device = torch.device(wanted)
+    device = distributed.own_gpu() if str(wanted) == "cuda" else torch.device(wanted)
     native.require_support(device)
     if device.type == "cuda" and (device.index or 0) >= (count := torch.cuda.device_count()):
         raise ValueError(

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import torch
 from torch import Tensor
 
+from kgzl import distributed
 from kgzl.training.early_stopping import EarlyStopping
 from kgzl.training.interrupts import deferred_interrupt
 from kgzl.training.run import Run
@@ -18,9 +19,11 @@ Batch = TypeVar("Batch")
 
 
 class Learner(Protocol[Batch]):
-    """Attributes:
-    weights: the live tensors that steps change.
-    random: the only source of chance in `new_epoch`. Steps may draw from it too.
+    """All processes deal the same batches, and have the same state after every step.
+
+    Attributes:
+        weights: the live tensors that steps change.
+        random: the only source of chance in `new_epoch`. Steps may draw from it too.
     """
 
     weights: dict[str, Tensor]
@@ -62,9 +65,11 @@ def run_epochs(count: int, learner: Learner, validation: Validation | None, run:
     with deferred_interrupt(run.checkpoints.folder is not None) as interrupt:
 
         def pause() -> None:
-            if interrupt.is_set() or run.checkpoints.is_due(between_epochs=not place.steps):
+            # Clocks and signals differ between processes, and all must stop at the same step.
+            is_due = run.checkpoints.is_due(between_epochs=not place.steps)
+            if distributed.anyone(interrupt.is_set() or is_due):
                 run.save(_snapshot(place, learner, stopping))
-                if interrupt.is_set():
+                if distributed.anyone(interrupt.is_set()):
                     run.progress.say("Saved a checkpoint; --resume goes on from it")
                     raise KeyboardInterrupt
 

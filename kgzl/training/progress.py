@@ -7,12 +7,14 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
+from kgzl import distributed
+
 Item = TypeVar("Item")
 
 
 class Progress:
     def __init__(self, enabled: bool = True) -> None:
-        self._enabled, self._start = enabled, time.monotonic()
+        self._enabled, self._start = enabled and distributed.is_leader(), time.monotonic()
 
     def say(self, message: str) -> None:
         if self._enabled:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from torch import nn
 
+from kgzl import distributed
 from kgzl.training.checkpoints import Checkpoints
 from kgzl.training.identity import digest
 from kgzl.training.metrics_log import MetricsLog
@@ -39,9 +40,11 @@ class Run:
     def require_same_encoder(self, name: str, tokenizer: str, encoder: nn.Module) -> None:
         """Checkpoints leave out what is frozen, so it must still be what they rest on."""
         checksum = digest(tokenizer, *encoder.state_dict().values())
+        distributed.require_same(f"the encoder {name}", checksum)
         if self.checkpoints.remember("encoder", lambda: checksum) != checksum:
             raise ValueError(f"Cannot resume: the encoder {name} has changed.")
 
     def report(self, title: str, epoch: int, figures: dict[str, float]) -> None:
-        self.log.add("trial" if self.in_trial else "train", epoch, figures)
+        with distributed.shared_refusals():
+            self.log.add("trial" if self.in_trial else "train", epoch, figures)
         self.progress.say("  ".join([title, *(f"{name} {x:.4f}" for name, x in figures.items())]))

@@ -1,16 +1,18 @@
 """The folder of a training run: who may use it, and how the model takes its place there.
 
 Everything happens inside the folder, which may be a mount point or hold the user's own files.
+Of several processes only the leader touches it, so the others' machines need not have it.
 """
 
 import fcntl
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Self
 
+from kgzl import distributed
 from kgzl.data.folders import DRAFT_PREFIX, descriptor_of, new_file, new_folder, sync
 from kgzl.training.files import DAMAGE, describe_damage, writing
 from kgzl.training.identity import Identity, differences
@@ -29,24 +31,11 @@ class RunFolder:
     @classmethod
     @contextmanager
     def locked(cls, path: Path, identity: Identity) -> Iterator[Self]:
-        """Keeps other runs out. The lock goes with the process, however that ends."""
-        if path.exists() and not path.is_dir():
-            raise FileExistsError(f"{path} already exists, and is not a folder.")
-        is_new = not path.exists()
-        path.resolve().mkdir(parents=True, exist_ok=True)
-        with descriptor_of(path) as descriptor:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise FileExistsError(f"Another run is training in {path}.") from None
-            except OSError:
-                pass  # the file system has no locks, which is no reason not to train on it
-            try:
-                yield cls(path, identity)
-            finally:
-                if is_new and not any(path.iterdir()):
-                    path.resolve().rmdir()
+        with ExitStack() as held:
+            distributed.on_leader(held.enter_context)(_lock(path))
+            yield cls(path, identity)
 
+    @distributed.on_leader
     def prepare(self, resume: bool, overwrite: bool) -> bool:
         """Readies the folder for the run, or refuses. Returns whether there is training to do."""
         self._tidy()
@@ -87,13 +76,15 @@ class RunFolder:
         run = Run(progress, self._work)
         try:
             with closing(run.log):
-                run.log.copy_to(self._log_folder, tensorboard)
+                distributed.on_leader(run.log.copy_to)(self._log_folder, tensorboard)
                 yield run
         except (ValueError, FloatingPointError):
-            if not run.checkpoints.exist():  # other settings are needed, and nothing is lost
+            # Other settings are needed, and nothing is lost.
+            if distributed.is_leader() and not run.checkpoints.exist():
                 self._discard_run()
             raise
 
+    @distributed.on_leader
     def finish(self, model: SavedModel, log: MetricsLog, tensorboard: bool) -> None:
         """Nothing is replaced or removed until the model is whole on the disk."""
         arriving = self._path / ARRIVING
@@ -145,6 +136,27 @@ class RunFolder:
 
     def _cannot_resume(self, changes: list[str]) -> ValueError:
         return ValueError(f"Cannot resume {self._path}: {'; '.join(changes)}.")
+
+
+@contextmanager
+def _lock(path: Path) -> Iterator[None]:
+    """Keeps other runs out. The lock goes with the process, however that ends."""
+    if path.exists() and not path.is_dir():
+        raise FileExistsError(f"{path} already exists, and is not a folder.")
+    is_new = not path.exists()
+    path.resolve().mkdir(parents=True, exist_ok=True)
+    with descriptor_of(path) as descriptor:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise FileExistsError(f"Another run is training in {path}.") from None
+        except OSError:
+            pass  # the file system has no locks, which is no reason not to train on it
+        try:
+            yield
+        finally:
+            if is_new and not any(path.iterdir()):
+                path.resolve().rmdir()
 
 
 def _order_of_arrival(file: Path) -> int:

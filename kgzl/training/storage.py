@@ -8,6 +8,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from kgzl import distributed
 from kgzl.data import KnowledgeGraph
 from kgzl.data.folders import new_folder, require_vacant
 from kgzl.training.files import DAMAGE, describe_damage, read_tensors, write_tensors, writing
@@ -64,6 +65,17 @@ class SavedModel:
             f"{folder} has model format {version}, and this kgzl reads format {FORMAT_VERSION}; "
             "upgrade kgzl."
         )
+
+    @classmethod
+    def read_on_leader(cls, folder: Path) -> Self:
+        """Every process gets the model in the leader's folder."""
+
+        def parts() -> dict[str, Any]:
+            graph = (saved := cls.read(folder)).graph
+            return vars(saved) | {"graph": (graph.entities, graph.relations, graph.triples)}
+
+        received = distributed.on_leader(parts)()
+        return cls(graph=KnowledgeGraph(*received.pop("graph")), **received)
 
     @classmethod
     def _read_content(cls, folder: Path, manifest: dict[str, Any]) -> Self:
