@@ -62,6 +62,13 @@ class RelationAttention(nn.Module):
             [N, dim].
         """
         edges = graph if isinstance(graph, Edges) else DglEdges(graph)
+        weights, message, residual = self.attend(edges, features, bins, targets)
+        return (edges.weighted_sum(message, weights) + residual).relu().flatten(1)
+
+    def attend(
+        self, edges: Edges, features: Tensor, bins: Tensor, targets: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """[E, heads] α, and by head the sources' W h and the targets' K h."""
         key, message = self._project(features, self.from_source)
         if targets is not None and len(targets) <= len(features):
             query, residual = self._project(features.index_select(0, targets), self.from_target)
@@ -72,7 +79,7 @@ class RelationAttention(nn.Module):
 
         logits = edges.logits(key, query, self.attention, self.negative_slope)
         logits = logits + self.bin_bias.index_select(0, bins)
-        return (edges.weighted_sum(message, edges.softmax(logits)) + residual).relu().flatten(1)
+        return edges.softmax(logits), message, residual
 
     def _project(self, features: Tensor, matrices: Tensor) -> tuple[Tensor, ...]:
         return F.linear(features, matrices).unflatten(1, (2, *self.attention.shape)).unbind(1)

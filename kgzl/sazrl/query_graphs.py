@@ -26,11 +26,16 @@ def query_pairs(anchors: Tensor, relation: int, missing: End) -> Tensor:
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """The arguments of one `RelationAttention` layer."""
+    """The arguments of one `RelationAttention` layer.
+
+    Attributes:
+        sources: [S] each one's relation id; after the first block, plus R times its graph's.
+    """
 
     edges: Edges
     bins: Tensor
     targets: Tensor
+    sources: Tensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,17 +49,27 @@ class QueryGraphs:
     Attributes:
         features: the feature row behind each of the first block's sources. The query relation has
             the last row, whatever its id.
+        whole: the graphs before they were trimmed.
     """
 
     features: Tensor
     blocks: list[Block]
+    whole: RelationGraph
 
     @classmethod
-    def trim(cls, graph: RelationGraph, query_relation: int, num_layers: int) -> Self:
+    def trim(
+        cls,
+        graph: RelationGraph,
+        query_relation: int,
+        num_layers: int,
+        targets: Tensor | None = None,
+    ) -> Self:
+        """`targets` are nodes whose outputs are wanted in place of the query nodes'."""
         width = graph.num_relations
         rows, columns = graph.edge_index + graph.edge_graph * width
         assert graph.bin is not None
-        targets = torch.arange(graph.num_graphs, device=rows.device) * width + query_relation
+        if targets is None:
+            targets = torch.arange(graph.num_graphs, device=rows.device) * width + query_relation
         blocks: list[Block] = []
         for layer in reversed(range(num_layers)):
             # Edges are sorted by row, so each target's edges are one run.
@@ -65,9 +80,9 @@ class QueryGraphs:
             sources, places = (read if layer else read % width).unique(return_inverse=True)
             source, own_rows = places.split([len(kept), len(targets)])
             edges = Edges.between(source, target, len(sources), len(targets))
-            blocks.insert(0, Block(edges, graph.bin.index_select(0, kept), own_rows))
+            blocks.insert(0, Block(edges, graph.bin.index_select(0, kept), own_rows, sources))
             targets = sources
-        return cls(targets.masked_fill(targets == query_relation, width - 1), blocks)
+        return cls(targets.masked_fill(targets == query_relation, width - 1), blocks, graph)
 
 
 class Background:
