@@ -50,7 +50,7 @@ _HOMES = {
     "split": "api",
     "train": "api",
 }
-_SUBPACKAGES = ("data", "evaluation", "nn", "ops")
+_SUBPACKAGES = ("data", "evaluation", "nn", "ops", "report")
 
 
 def __getattr__(name: str) -> Any:

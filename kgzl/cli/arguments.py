@@ -16,6 +16,7 @@ def build_parser() -> ArgumentParser:
         (_train, "train a model and save it"),
         (_evaluate, "rank the answers of a split, or classify its true and false triples"),
         (_predict, "list the likeliest facts for one query or a file of them"),
+        (_report, "write one page of curves, results, attention weights and maps"),
         (_export, "write labelled entity and relation vectors"),
     ):
         name = declare.__name__.removeprefix("_")
@@ -119,6 +120,16 @@ def _predict(command: ArgumentParser) -> None:
     add("--entities", metavar="FILE", help="a table of more entities: id, name, description, types")
 
 
+def _report(command: ArgumentParser) -> None:
+    _takes_model(command)
+    _takes_data(command, nargs="?")
+    add = command.add_argument
+    add("--split", help="the split of DATA to evaluate (default: test, or else valid)")
+    add("--head", metavar="H", help="with --relation, the query to look into")
+    add("--relation", metavar="R", help="seen in training, or new")
+    add("--out", metavar="FILE", help="a new file or an earlier report (default: DIR/report.html)")
+
+
 def _export(command: ArgumentParser) -> None:
     _takes_model(command)
     add = command.add_argument
@@ -126,9 +137,10 @@ def _export(command: ArgumentParser) -> None:
     add("--format", choices=["parquet", "csv"], default="parquet", help="default: parquet")
 
 
-def _takes_data(command: ArgumentParser) -> None:
+def _takes_data(command: ArgumentParser, nargs: str | None = None) -> None:
     command.add_argument(
         "data",
+        nargs=nargs,
         metavar="DATA",
         help="a file of triples, a data folder, or a data set's name, such as nell-zs or sample",
     )

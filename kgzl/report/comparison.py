@@ -1,0 +1,94 @@
+"""A model's results on a split, beside the baseline's on the same queries."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+
+from kgzl.data import Data, KnowledgeGraph, load_dataset
+from kgzl.evaluation import Evaluator, LinkBaseline, Scorer, classify
+from kgzl.model import Model
+
+
+class Pair(NamedTuple):
+    model: float
+    baseline: float
+
+
+class RelationResult(NamedTuple):
+    label: str
+    name: str
+    is_new: bool
+    triples: int
+    scores: Pair
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Attributes:
+    metrics: shares from 0 to 1, by title. The first is the one that `per_relation` has.
+    per_relation: the relation with the most triples first.
+    trained_on: how many of the split's `triples` are among the model's training facts.
+    """
+
+    kind: str
+    split: str
+    protocol: str
+    metrics: dict[str, Pair]
+    per_relation: list[RelationResult]
+    triples: int
+    trained_on: int
+
+    @property
+    def main_metric(self) -> str:
+        return next(iter(self.metrics))
+
+    @property
+    def caveat(self) -> str | None:
+        if not self.trained_on:
+            return None
+        return (
+            f"Not held-out results: the model was trained on {self.trained_on:,} of these "
+            f"{self.triples:,} triples."
+        )
+
+
+def compare(model: Model, data: Data, split: str = "test") -> Comparison:
+    """Ranks as `kgzl evaluate` does or, if the split has false triples, classifies."""
+    dataset = load_dataset(data)
+    facts, false = dataset.split(split), dataset.false_triples(split)
+    model = model.covering(dataset, split)
+    scorers: tuple[Scorer, Scorer] = model, LinkBaseline(model.graph)
+    if len(false):
+        classified = [classify(scorer, dataset, split) for scorer in scorers]
+        protocol, by_relation = classified[0].protocol, [own.per_relation for own in classified]
+        metrics = {"Accuracy": Pair(*(own.accuracy for own in classified))}
+    else:
+        evaluate = Evaluator(model.graph, dataset, split, direction=model.direction)
+        ranked = list(map(evaluate, scorers))
+        protocol = str(evaluate.protocol)
+        by_relation = [{r: part.mrr for r, part in own.per_relation.items()} for own in ranked]
+        metrics = {"MRR": Pair(*(own.mrr for own in ranked))}
+        metrics |= {f"Hits@{k}": Pair(*(own.hits[k] for own in ranked)) for k in ranked[0].hits}
+
+    rows = [
+        RelationResult(
+            label,
+            model.relation_name(label),
+            label not in model.graph.relation_ids,
+            len(facts.pairs(label)) + len(false.pairs(label)),
+            Pair(*(own[label] for own in by_relation)),
+        )
+        for label in by_relation[0]
+    ]
+    rows.sort(key=lambda row: -row.triples)
+    total, shared = len(facts) + len(false), _count_shared(facts, model.graph)
+    return Comparison(model.kind, split, protocol, metrics, rows, total, shared)
+
+
+def _count_shared(facts: KnowledgeGraph, training: KnowledgeGraph) -> int:
+    size = len(training.entities)
+    ids = torch.tensor([training.entity_ids.get(label, size) for label in facts.entities])
+    key = torch.tensor([size + 1, 1])
+    both = ((ids[facts.pairs(own)], training.pairs(own)) for own in facts.relations)
+    return sum(int(torch.isin((a * key).sum(1), (b * key).sum(1)).sum()) for a, b in both)

@@ -1,0 +1,83 @@
+"""Gathers what applies to a model, and lays it out as one page."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from kgzl.data import Dataset, KnowledgeGraph
+from kgzl.evaluation import LinkBaseline
+from kgzl.model import Model
+from kgzl.presa import Presa
+from kgzl.report import case_study, maps
+from kgzl.report.comparison import compare
+from kgzl.report.history import read_history
+from kgzl.report.labels import printable, shorten
+from kgzl.report.plots import relations, results
+from kgzl.report.plots.maps import plot_map
+from kgzl.report.svg import inline_svg
+from kgzl.sazrl.structural import StructuralModel
+
+Query = tuple[str, str]  # a head and a relation
+
+
+def render(
+    model: Model, folder: Path, dataset: Dataset | None, split: str | None, query: Query | None
+) -> str:
+    """Without a `split` of the data, the training graph gives the query and the maps' samples."""
+    assert isinstance(model, StructuralModel | Presa)
+    context: dict[str, Any] = {
+        "title": folder.resolve().name,
+        "graph": model.graph,
+        "settings": asdict(model.config),
+        "data_name": dataset and dataset.name,
+        "split": split,
+        "query_was_given": query is not None,
+    }
+    facts = model.graph
+    if dataset is not None and split is not None:
+        model, facts = model.covering(dataset, split), dataset.split(split)
+    # A mistyped query should fail before the evaluation has taken its time.
+    case = case_study.study(model, facts, *query) if query else None
+    if dataset is not None and split is not None:
+        context["comparison"] = compare(model, dataset, split)
+    case = case or case_study.study(model, facts, *case_study.choose_query(model, facts))
+    try:
+        context["history"] = read_history(folder)
+    except ValueError as damage:  # the model is whole without it
+        context["history_damage"] = str(damage)
+    related, drawn = case_study.compare_relations(model, facts, case), _maps(model, facts, case)
+    return _template().render(context, model=model, case=case, related=related, maps=drawn)
+
+
+def _maps(model: Model, facts: KnowledgeGraph, case: case_study.CaseStudy) -> dict[str, maps.Map]:
+    found = {"Relations": maps.relation_map(model)}
+    if isinstance(model, Presa):
+        found["Schemas"] = maps.schema_map(model, facts)
+        entities = None if facts is model.graph else facts.entities
+    else:
+        found["Relations, as the query sees them"] = maps.query_map(model, case.head, case.relation)
+        entities = None
+    return found | {"Entities": maps.entity_map(model, entities)}
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("kgzl.report", ""),
+        autoescape=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"shorten": shorten, "svg": inline_svg, "number": "{:,}".format}
+    shared = {
+        "baseline": LinkBaseline.name,
+        "results": results,
+        "relations": relations,
+        "plot_map": plot_map,
+        "queries_averaged": case_study.QUERIES_AVERAGED,
+    }
+    return environment.get_template("page.html", globals=shared)

@@ -1,0 +1,1 @@
+"""Matplotlib figures, made without pyplot."""
