@@ -9,6 +9,7 @@ from typing import Any
 
 from kgzl import api, distributed
 from kgzl.cli.printing import print_classification, print_ranking
+from kgzl.cli.report import report as report
 from kgzl.data import Dataset, EntityText, load_dataset
 from kgzl.evaluation import Evaluator, LinkBaseline, Result
 from kgzl.model import Model
@@ -17,8 +18,8 @@ from kgzl.prediction.answers import check_destination
 
 
 def inspect(arguments: Namespace) -> None:
-    report = api.inspect(arguments.data, columns=arguments.columns)
-    print(json.dumps(report.to_dict(), indent=2) if arguments.json else report)
+    found = api.inspect(arguments.data, columns=arguments.columns)
+    print(json.dumps(found.to_dict(), indent=2) if arguments.json else found)
 
 
 def split(arguments: Namespace) -> None:
