@@ -33,6 +33,14 @@ def main() -> None:
         show(f"a query, {name}", torch.tensor([seconds(ask) for ask in asks]).median())
         show("  each of many at once", seconds(partial(model.predict_many, queries)) / len(queries))
     head, relation, _ = seen[0]
+    asks = (partial(model.predict, head=h, relation=relation) for h, _, _ in seen[:200])
+    show("a query, the same relation again", torch.tensor([seconds(ask) for ask in asks]).median())
+    if model.takes_examples:
+        pairs = [fact[::2] for fact in facts.to_labels()]
+        ask = partial(model.predict, head=head, relation="a new relation")
+        asks = (partial(ask, examples=pairs[start : start + 5]) for start in range(0, 100, 5))
+        show("a query with 5 new examples", torch.tensor(list(map(seconds, asks))).median())
+        show("a query with explanations", seconds(partial(ask, explain=True), 20))
     if model.kind == "presa":
         text = kgzl.EntityText("Ingrid Example", "Norwegian marine biologist", ("human",))
         show(

@@ -25,7 +25,7 @@ from kgzl.sazrl_plus.scene import Scene
 from kgzl.training import SavedModel
 
 ANCHORS_AT_ONCE, ENTITIES_AT_ONCE, EXPLAINED_AT_ONCE = 32, 8192, 16
-CONTEXTS_KEPT = 4
+STATES_KEPT = 2**20  # entities times relations, at about 200 bytes each
 NAMES = "names."  # before the text encoder's weights in a saved model
 
 
@@ -155,7 +155,7 @@ class SazrlPlus(StructuralModel):
             name = None if self.names is None else self.names([self.relation_name(label)])[0]
             context = self.context_for(relation, missing, pairs, name)
         recent[key] = context
-        if len(recent) > CONTEXTS_KEPT:
+        if len(recent) > min(64, max(2, STATES_KEPT // len(self.graph.entities))):
             recent.popitem(last=False)
         return context
 
