@@ -29,7 +29,7 @@ def main() -> None:
         out = (
             arguments.runs / f"{Path(arguments.data).name}-plus{'-names' * arguments.names}-{seed}"
         )
-        options = {"seed": seed, "use_names": arguments.names, "resume": out.exists()}
+        options = {"seed": seed, "use_names": arguments.names, "resume": True}
         models[seed] = kgzl.train(data, "sazrl-plus", out, **options)
 
     print(hardware(models[seed].device))

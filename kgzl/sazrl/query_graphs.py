@@ -109,15 +109,15 @@ class Background:
         """One graph from both ends of [P, 2] known pairs of a relation (Algorithm 1)."""
         heads, tails = pairs.unbind(1)
         queries = [query_pairs(heads, relation, "tail"), query_pairs(tails, relation, "head")]
-        return self._build(torch.cat(queries), None, relation)
+        return self.for_queries(torch.cat(queries), None, relation)
 
     def for_anchors(self, anchors: Tensor, relation: int, missing: End) -> QueryGraphs:
         """One graph for each anchor, from its single query pair (Algorithm 2)."""
         queries = query_pairs(anchors, relation, missing)
-        return self._build(queries, torch.arange(len(anchors) + 1), relation)
+        return self.for_queries(queries, torch.arange(len(anchors) + 1), relation)
 
-    def _build(self, queries: Tensor, ptr: Tensor | None, relation: int) -> QueryGraphs:
-        """The facts of `relation` take no part."""
+    def for_queries(self, queries: Tensor, ptr: Tensor | None, relation: int) -> QueryGraphs:
+        """One graph for each group of query pairs. The facts of `relation` take no part."""
         config = self._config
         triples, ptr = induced_subgraphs(
             self._facts, self._neighbours, queries, ptr=ptr, hops=config.hops, fanout=config.fanout
