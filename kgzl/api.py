@@ -10,6 +10,7 @@ import torch
 
 from kgzl import distributed, evaluation, presa, sazrl, sazrl_plus
 from kgzl.data import Data, load_dataset
+from kgzl.data.folders import require_vacant
 from kgzl.data.inspection import Inspection, inspect_dataset
 from kgzl.data.layout import Choice
 from kgzl.data.split_data import Split
@@ -191,6 +192,8 @@ def split(
 
     The result's `dataset` can be trained on, and `out` is a new data folder that holds the same.
     """
+    if out is not None:
+        require_vacant(Path(out))  # before the work, not after it
     result = Split.of(load_dataset(data, columns), by, valid=valid, test=test, seed=seed)
     if out is not None:
         result.save(out)

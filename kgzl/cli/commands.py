@@ -9,7 +9,6 @@ from typing import Any
 
 from kgzl import api, distributed
 from kgzl.cli.printing import print_classification, print_ranking
-from kgzl.cli.report import report as report
 from kgzl.data import Dataset, EntityText, load_dataset
 from kgzl.evaluation import Evaluator, LinkBaseline, Result
 from kgzl.model import Model
@@ -77,6 +76,13 @@ def export(arguments: Namespace) -> None:
     out = arguments.out or f"{Path(arguments.folder).resolve()}-vectors"
     api.load(arguments.folder, arguments.device).export(out, arguments.format)
     print(f"Wrote entities.{arguments.format} and relations.{arguments.format} in {out}")
+
+
+def report(arguments: Namespace) -> None:
+    from kgzl.report import write  # imports matplotlib, which no other command needs
+
+    options = _pick(arguments, "split", "head", "relation", "out", "columns", "device")
+    print(f"Wrote {write(arguments.folder, arguments.data, **options)}")
 
 
 def _ask(arguments: Namespace) -> Answers:

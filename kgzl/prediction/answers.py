@@ -11,7 +11,7 @@ from kgzl.prediction.explanations import Explanation, Fact
 from kgzl.prediction.spreadsheet import write_csv
 
 PARTS = ("head", "relation", "tail")
-NO_PATH = "no path: it is ranked by the roles that it plays"
+NO_PATH = "no path adds much to this score"
 
 
 class DoubtfulQuery(UserWarning):

@@ -14,7 +14,7 @@ from kgzl.sazrl_plus.scene import Paths
 
 RELATIONS_SHOWN = PATHS_SHOWN = 3
 PATHS_TRIED = 64  # for each answer
-LEAST_GAIN = 0.01
+LEAST_GAIN = 0.1  # below this, a path matters no more than the degrees that its facts add
 
 Labels = tuple[Sequence[str], Sequence[str]]  # of entities and of relations
 

@@ -41,12 +41,12 @@ class Page(HTMLParser):
 @pytest.fixture
 def report(tmp_path):
     """Runs the command, and returns its page."""
-    from kgzl.cli import report
+    from kgzl.cli import commands
     from kgzl.cli.arguments import build_parser
 
     def run(*words):
         out = tmp_path / "pages" / "page.html"
-        report.report(build_parser().parse_args(["report", *map(str, words), "--out", str(out)]))
+        commands.report(build_parser().parse_args(["report", *map(str, words), "--out", str(out)]))
         return Page(out)
 
     return run

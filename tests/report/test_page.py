@@ -164,7 +164,7 @@ def test_mistakes_write_nothing(report, model_folder, tmp_path, words, message):
 
 
 def test_other_commands_import_no_plotting():
-    code = "import sys, kgzl.cli.commands, kgzl.cli.report; print(*sys.modules)"
+    code = "import sys, kgzl.cli.commands; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "kgzl.cli.report" in loaded
+    assert "kgzl.cli.commands" in loaded
     assert not {"matplotlib", "sklearn"} & {*loaded}
