@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from kgzl.graph.backend import backend_for
-from kgzl.ops import Adjacency
+from kgzl.ops.adjacency import Adjacency, best_of_each
 from kgzl.optional_dgl import require_dgl
 
 
@@ -29,8 +29,10 @@ class NeighbourSampler:
         """The `neighbours` of `kgzl.ops.induced_subgraphs`."""
         entities, _, neighbours = self._links.T.contiguous()
         keys = _random_keys(entities * self._num_entities + neighbours, seed)
-        top = _top_dgl if backend_for(keys.device) == "dgl" else _top_torch
-        chosen = top(entities, neighbours, keys, self._draw_size)
+        if backend_for(keys.device) == "dgl":
+            chosen = _top_dgl(entities, neighbours, keys, self._draw_size)
+        else:
+            chosen = best_of_each(entities, keys, self._draw_size)
         return Adjacency(self._links[chosen].to(self._device), self._num_entities)
 
 
@@ -64,10 +66,3 @@ def _top_dgl(entities: Tensor, neighbours: Tensor, keys: Tensor, count: int) -> 
     graph = dgl.graph((entities, neighbours))
     graph.edata["key"] = keys
     return dgl.sampling.select_topk(graph, count, "key", edge_dir="out").edata[dgl.EID]
-
-
-def _top_torch(entities: Tensor, neighbours: Tensor, keys: Tensor, count: int) -> Tensor:
-    by_key = keys.argsort(descending=True, stable=True)
-    owners, by_entity = entities[by_key].sort(stable=True)
-    place = torch.arange(len(keys)) - torch.searchsorted(owners, owners)
-    return by_key[by_entity][place < count]

@@ -42,3 +42,11 @@ def expand_runs(begins: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
     runs = torch.repeat_interleave(sizes)
     positions = torch.arange(len(runs), device=runs.device)
     return runs, positions.add_((ends - sizes.cumsum(0)).index_select(0, runs))
+
+
+def best_of_each(groups: Tensor, values: Tensor, count: int) -> Tensor:
+    """The positions of each group's largest values, by group and then the largest first."""
+    order = values.argsort(descending=True, stable=True)
+    groups, by_group = groups[order].sort(stable=True)
+    places = torch.arange(len(groups), device=groups.device) - torch.searchsorted(groups, groups)
+    return order[by_group][places < count]

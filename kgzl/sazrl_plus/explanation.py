@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from kgzl.ops.adjacency import best_of_each
 from kgzl.ops.random_walks import STAY
 from kgzl.prediction.explanations import Explanation, Fact, Resemblance, SupportingPath
 from kgzl.sazrl_plus.context import Context
@@ -34,7 +35,7 @@ def explain(
     paths = paths.select(torch.isin(paths.pair, evidence.candidate))
     parts = scene.probabilities(query.ids.expand_as(paths.pair), paths, context.routes)
     weights = parts.sum(dim=1) + (paths.roles[:, 1] == STAY)
-    tried = _best_of_each(paths.pair, weights, PATHS_TRIED)
+    tried = best_of_each(paths.pair, weights, PATHS_TRIED)
     paths = paths.select(tried)
 
     def score(own: Evidence) -> Tensor:
@@ -44,7 +45,7 @@ def explain(
     without = _without(evidence, rows, paths, parts[tried])
     # A pair that no walk joins has no such score at all.
     gains = score(evidence)[rows] - score(without) * without.walks.any(dim=1)
-    shown = _best_of_each(paths.pair, gains, PATHS_SHOWN)
+    shown = best_of_each(paths.pair, gains, PATHS_SHOWN)
     shown = shown[gains[shown] >= LEAST_GAIN]
 
     support: list[list[SupportingPath]] = [[] for _ in pairs]
@@ -53,14 +54,6 @@ def explain(
         support[pair].append(SupportingPath(_facts([anchor, *entities], roles, labels), gain))
     resembles = _resemblances(context, query, labels[1])
     return [Explanation(resembles, tuple(own)) for own in support]
-
-
-def _best_of_each(groups: Tensor, values: Tensor, count: int) -> Tensor:
-    """The positions of each group's largest values, by group and then the largest first."""
-    order = values.argsort(descending=True, stable=True)
-    groups, by_group = groups[order].sort(stable=True)
-    places = torch.arange(len(groups), device=groups.device) - torch.searchsorted(groups, groups)
-    return order[by_group][places < count]
 
 
 def _without(evidence: Evidence, rows: Tensor, paths: Paths, parts: Tensor) -> Evidence:
