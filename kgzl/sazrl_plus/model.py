@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector
 
 from kgzl.data import KnowledgeGraph
 from kgzl.evaluation import End
@@ -142,10 +143,6 @@ class SazrlPlus(StructuralModel):
     def seen_names(self) -> Tensor:
         return self.cached(_seen_names)
 
-    def forget_states(self) -> None:
-        """Call it when the weights have changed."""
-        self.cached(_states).clear()
-
     def _context(self, label: str, missing: End) -> Context:
         relation = self.graph.relation_ids.get(label, len(self.graph.relations))
         pairs, recent = self.known_pairs(label), self.cached(_recent)
@@ -160,13 +157,15 @@ class SazrlPlus(StructuralModel):
         return context
 
     def _everyone(self, context: Context) -> Entities:
-        if context not in (states := self.cached(_states)):
+        """Kept with the weights that gave them, which training and its best epoch both change."""
+        states, weights = self.cached(_states), parameters_to_vector(self.network.parameters())
+        if context not in states or not torch.equal(states[context][0], weights):
             ids = torch.arange(len(self.graph.entities), device=self.device)
             parts = (
                 self.network.read_entities(context, own) for own in ids.split(ENTITIES_AT_ONCE)
             )
-            states[context] = Entities(*map(torch.cat, zip(*parts, strict=True)))
-        return states[context]
+            states[context] = weights, Entities(*map(torch.cat, zip(*parts, strict=True)))
+        return states[context][1]
 
     def _ask(
         self, context: Context, anchors: Tensor, candidates: Entities
@@ -191,5 +190,5 @@ def _recent(model: SazrlPlus) -> OrderedDict[object, Context]:
     return OrderedDict()
 
 
-def _states(model: SazrlPlus) -> WeakKeyDictionary[Context, Entities]:
+def _states(model: SazrlPlus) -> WeakKeyDictionary[Context, tuple[Tensor, Entities]]:
     return WeakKeyDictionary()

@@ -86,7 +86,6 @@ class Trainer:
         newest = min(1, 1 / (AVERAGED_SHARE * self._steps))
         for name, value in self._network.state_dict().items():
             self.weights[name].lerp_(value, newest)
-        self._model.forget_states()
         return distributed.total(loss.detach())
 
     def loss(self, episode: Episode) -> Tensor:

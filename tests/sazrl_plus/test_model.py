@@ -2,10 +2,12 @@ import pytest
 import torch
 
 import kgzl
+from kgzl.data import Dataset
 from kgzl.evaluation import LinkBaseline
 from kgzl.sazrl_plus import SazrlPlus, Trainer
 from kgzl.sazrl_plus.episodes import draw_episodes
 from kgzl.sazrl_plus.names import NameReader, likeness
+from kgzl.training import EarlyStopping
 from tests.conftest import TINY_PLUS
 from tests.sazrl.test_leaks import same_weights
 
@@ -85,3 +87,12 @@ def test_likeness_knows_which_half_is_the_answer():
     assert tails.tolist() == pytest.approx([2, 0])
     assert heads.tolist() == pytest.approx([0, 2])
     assert not likeness(seen[0], seen, 0, "tail")[:2].any()
+
+
+def test_an_earlier_best_epoch_answers_as_its_saved_model(sample, tmp_path, monkeypatch):
+    """Validation among all entities leaves the last epoch's states in the cache."""
+    monkeypatch.setattr(EarlyStopping, "best_epoch", 1)
+    data = Dataset("no pools", {split: sample.split(split) for split in ("train", "valid")})
+    returned = kgzl.train(data, TINY_PLUS, tmp_path, progress=False)
+    ask = torch.arange(20), "new", None, "tail"
+    assert torch.equal(returned.score_ids(*ask), kgzl.load(tmp_path).score_ids(*ask))
