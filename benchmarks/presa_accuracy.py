@@ -1,4 +1,7 @@
-"""Trains PReSA once on each data set, and prints its test result beside the paper's."""
+"""Trains PReSA once on each data set, and prints its test result beside the paper's.
+
+Each run is kept under --runs, so the same command goes on after an interruption.
+"""
 
 import argparse
 import json
@@ -15,6 +18,7 @@ from kgzl.evaluation import metrics_table
 # Tables 2 to 5 of the PReSA paper.
 PUBLISHED = {
     "humanwiki-ind": {"mrr": 0.410, "hits@1": 0.294, "hits@3": 0.460, "hits@10": 0.650},
+    "humanwiki-trans": {"mrr": 0.475, "hits@1": 0.390, "hits@3": 0.517, "hits@10": 0.650},
     "wn18rr-ind": {"mrr": 0.323},
     "fb15k-237-ind": {"mrr": 0.198},
     "wn18rr": {"hits@1": 0.498, "hits@10": 0.760},
@@ -42,14 +46,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="*", default=list(PUBLISHED))
     parser.add_argument("--settings", type=json.loads, default={}, help="as a JSON object")
-    parser.add_argument("--out", type=Path, help="a folder in which to keep the models")
+    parser.add_argument("--runs", type=Path, default=Path("runs"))
     arguments = parser.parse_args()
 
     for name in arguments.data:
         data, start = kgzl.load_dataset(name), time.process_time()
-        model = kgzl.train(
-            data, "presa", arguments.out and arguments.out / name, **arguments.settings
-        )
+        out = arguments.runs / f"{name}-presa"
+        model = kgzl.train(data, "presa", out, resume=True, **arguments.settings)
         minutes = (time.process_time() - start) / 60
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
         print(f"\n{minutes:.0f} core-minutes, {peak:.1f} GB so far; {hardware(model.device)}")

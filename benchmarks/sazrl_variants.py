@@ -4,6 +4,7 @@ Each run is kept under --runs, so the same command goes on after an interruption
 """
 
 import argparse
+import json
 import statistics
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -75,6 +76,11 @@ VARIANTS = {
     "rotation": Variant(None, {"interaction": "rotation"}),
 }
 PUBLISHED_ON = ["nell-zs", "wiki-zs"]
+# Where the paper's settings for a data set differ from the `paper` preset, which is NELL-ZS's.
+PAPER_SETTINGS = {
+    "wiki-zs": {"num_bins": 10, "num_negatives": 3000},
+    "fb15k-zs": {"num_negatives": 3000},
+}
 
 
 def main() -> None:
@@ -82,7 +88,7 @@ def main() -> None:
     parser.add_argument("data", nargs="?", default="nell-zs")
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     parser.add_argument("--preset", default="default")
-    parser.add_argument("--epochs", type=int, help="default: the preset's")
+    parser.add_argument("--settings", type=json.loads, default={}, help="as a JSON object")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--runs", type=Path, default=Path("runs"))
     arguments = parser.parse_args()
@@ -101,9 +107,9 @@ def main() -> None:
 
 def run(data: Dataset, stem: str, name: str, seed: int, arguments: argparse.Namespace) -> Result:
     _, settings, encoder = VARIANTS[name]
-    settings = (
-        settings | {"seed": seed} | ({"epochs": arguments.epochs} if arguments.epochs else {})
-    )
+    if arguments.preset == "paper":
+        settings = PAPER_SETTINGS.get(stem, {}) | settings
+    settings = settings | arguments.settings | {"seed": seed}
     out = arguments.runs / f"{stem}-{arguments.preset}-{name}-{seed}"
     with mock.patch("kgzl.sazrl.network.RelationEncoder", encoder):
         model = kgzl.train(data, "sazrl", out, preset=arguments.preset, resume=True, **settings)

@@ -55,3 +55,14 @@ def open_data(name: str) -> Dataset:
     train = KnowledgeGraph.from_labels((f"e{h}", f"r{r}", f"e{t}") for h, r, t in rows)
     test = KnowledgeGraph.from_labels((h, "new", t) for h, _, t in train.to_labels()[:2000])
     return Dataset(f"generated, the size of {name}", {"train": train, "test": test})
+
+
+def write_triples(name: str, path: Path) -> str:
+    """A data set's training triples, or that many generated ones, as TSV. Says what it wrote."""
+    if name.isdigit():
+        size = int(name)
+        graph, name = generated_graph(size, size // 8, round(size**0.5 / 5)), "generated"
+    else:
+        graph = load_dataset(name).train
+    path.write_text("".join("\t".join(fact) + "\n" for fact in graph.to_labels()), "utf-8")
+    return f"{name}: {graph.describe()}"
