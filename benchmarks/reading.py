@@ -50,7 +50,7 @@ def with_pandas(read: Callable, path: Path) -> KnowledgeGraph:
     ends, entities = pd.factorize(pd.concat([frame["head"], frame["tail"]]))
     relations, names = pd.factorize(frame["relation"])
     ids = pd.DataFrame({"h": ends[: len(frame)], "r": relations, "t": ends[len(frame) :]})
-    triples = torch.tensor(ids.drop_duplicates().to_numpy())
+    triples = ids.drop_duplicates().to_numpy()
     return KnowledgeGraph(entities.tolist(), names.tolist(), triples)
 
 

@@ -19,8 +19,8 @@ def time_steps(model: Sazrl, plain: PlainSazrl, count: int) -> tuple[float, floa
     epoch = trainer.new_epoch()
     set_up = seconds(trainer.new_epoch) / len(epoch)
     warm_up, *batches = epoch[: count + 1]
-    plain.step(*warm_up)
-    slow = seconds(lambda: [plain.step(*batch) for batch in batches])
+    plain.step(*warm_up[0])
+    slow = seconds(lambda: [plain.step(*episode) for [episode] in batches])
     trainer.step(warm_up)
     fast = seconds(lambda: [trainer.step(batch) for batch in batches], repeats=5)
     return slow / len(batches), fast / len(batches) + set_up

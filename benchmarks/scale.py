@@ -58,7 +58,7 @@ def spread_out(graph: KnowledgeGraph, factor: int) -> KnowledgeGraph:
     """The same triples, scattered over `factor` times as many entities."""
     entities = [f"e{number}" for number in range(factor * len(graph.entities))]
     triples = graph.triples * torch.tensor([factor, 1, factor])
-    return dataclasses.replace(graph, entities=entities, triples=triples)
+    return dataclasses.replace(graph, entities=entities, rows=triples)
 
 
 def time_steps(graph: KnowledgeGraph, options: argparse.Namespace) -> None:

@@ -34,7 +34,7 @@ def generated_graph(size: int, num_entities: int, num_relations: int) -> Knowled
     firsts = np.sort(np.unique(keys, return_index=True)[1])[:size]
     entities = [f"e{number}" for number in range(num_entities)]
     relations = [f"r{number}" for number in range(num_relations)]
-    return KnowledgeGraph(entities, relations, torch.from_numpy(triples[firsts]))
+    return KnowledgeGraph(entities, relations, triples[firsts])
 
 
 def new_relations(graph: KnowledgeGraph, name: str, size: int, count: int) -> KnowledgeGraph:

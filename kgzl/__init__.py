@@ -4,8 +4,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kgzl.api import classify, evaluate, inspect, load, split, train
+    from kgzl.api import classify, evaluate, load, train
     from kgzl.data import EntityText, KnowledgeGraph, load_dataset
+    from kgzl.data.api import inspect, split
     from kgzl.model import Model
     from kgzl.prediction import Answers, DoubtfulQuery, Prediction
     from kgzl.presa import PresaConfig
@@ -44,10 +45,10 @@ _HOMES = {
     "SazrlPlusConfig": "sazrl_plus",
     "classify": "api",
     "evaluate": "api",
-    "inspect": "api",
+    "inspect": "data.api",
     "load": "api",
     "load_dataset": "data",
-    "split": "api",
+    "split": "data.api",
     "train": "api",
 }
 _SUBPACKAGES = ("data", "evaluation", "nn", "ops", "report")

@@ -10,11 +10,7 @@ import torch
 
 from kgzl import distributed, evaluation, presa, sazrl, sazrl_plus
 from kgzl.data import Data, load_dataset
-from kgzl.data.folders import require_vacant
-from kgzl.data.inspection import Inspection, inspect_dataset
 from kgzl.data.layout import Choice
-from kgzl.data.split_data import Split
-from kgzl.data.splits import By
 from kgzl.evaluation import Classification, Direction, Evaluator, Result, Scorer
 from kgzl.model import Model
 from kgzl.training import Device, Progress, Run, RunFolder, SavedModel, choose_device, identify_run
@@ -171,33 +167,6 @@ def classify(model: Scorer, data: Data, split: str = "test") -> Classification:
         if isinstance(model, Model):
             model = model.covering(dataset, split)
     return evaluation.classify(model, dataset, split)
-
-
-def inspect(data: Data, *, columns: Choice | None = None) -> Inspection:
-    """Counts, degrees, and the leaks between splits."""
-    return inspect_dataset(load_dataset(data, columns))
-
-
-def split(
-    data: Data,
-    by: By,
-    out: str | PathLike[str] | None = None,
-    *,
-    valid: float = 0.1,
-    test: float = 0.1,
-    seed: int = 0,
-    columns: Choice | None = None,
-) -> Split:
-    """Splits all of the data's facts anew, as `kgzl.data.splits.split_graph` describes.
-
-    The result's `dataset` can be trained on, and `out` is a new data folder that holds the same.
-    """
-    if out is not None:
-        require_vacant(Path(out))  # before the work, not after it
-    result = Split.of(load_dataset(data, columns), by, valid=valid, test=test, seed=seed)
-    if out is not None:
-        result.save(out)
-    return result
 
 
 def configure(model: str | Config, preset: str | None, settings: dict[str, Any]) -> Config:

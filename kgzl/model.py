@@ -59,11 +59,15 @@ class Model(ABC):
         """[N, D] on the CPU, in the order of `graph.entities`."""
 
     @abstractmethod
-    def relation_vectors(self) -> Tensor:
-        """[R, D] on the CPU, in the order of `graph.relations`."""
+    def encode_relations(self, relations: Sequence[str]) -> Tensor:
+        """[len(relations), D] the vectors of seen relations."""
 
     @abstractmethod
     def to_saved(self) -> SavedModel: ...
+
+    def relation_vectors(self) -> Tensor:
+        """[R, D] on the CPU, in the order of `graph.relations`."""
+        return self.encode_relations(self.graph.relations).cpu()
 
     def score_new(self, anchor: EntityText, relation: str, missing: End) -> Tensor:
         """[N] scores of all entities, for an anchor that is not one of them."""

@@ -92,6 +92,24 @@ def test_imports_are_light(module, absent):
     assert not absent & set(loaded)
 
 
+@pytest.mark.parametrize(
+    ("command", "absent"),
+    [
+        ("inspect facts.csv", {"torch", "pandas", "scipy"}),
+        ("split facts.csv --by triple --valid 0 --out data", {"torch", "pandas", "scipy"}),
+        ("predict MODEL --head Ashford --relation new", {"dgl", "transformers"}),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(command, absent, model_folder, tmp_path, monkeypatch):
+    monkeypatch.delenv("KGZL_BACKEND", raising=False)
+    (tmp_path / "facts.csv").write_text("a,r,b\nb,r,a\n")
+    words = [model_folder if word == "MODEL" else word for word in command.split()]
+    code = "import sys, kgzl.cli; assert kgzl.cli.main() == 0; print(*sys.modules)"
+    loaded = python("-c", code, *words, cwd=tmp_path).stdout.splitlines()[-1].split()
+    assert "kgzl.data" in loaded
+    assert not absent & set(loaded)
+
+
 def test_the_example_falls_back_to_sample_and_says_so(tmp_path, monkeypatch):
     monkeypatch.delenv("KGZL_DATA", raising=False)
     (tmp_path / "runs" / "sample").mkdir(parents=True)

@@ -187,7 +187,7 @@ def test_resuming_names_what_changed(sample, presa_config, tmp_path, finished):
     else:
         crash_in_step(2, data, TINY, tmp_path)
     before = content(tmp_path)
-    flipped = dataclasses.replace(graph, triples=graph.triples.flip(1))
+    flipped = dataclasses.replace(graph, rows=graph.triples.flip(1))
     pools = [{"relation": "r", "entity": "e"}]
     for parts, settings, message in [
         ({}, {"seed": 1, "hops": 1}, "hops was 2 and is now 1; seed was 0 and is now 1"),

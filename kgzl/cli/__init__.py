@@ -1,7 +1,10 @@
 """The `kgzl` command. Results go to standard output; progress and errors, to standard error."""
 
+import gc
+import importlib
 import sys
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Callable, Sequence
 
 from kgzl.cli.arguments import build_parser
 
@@ -9,9 +12,7 @@ from kgzl.cli.arguments import build_parser
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     try:
-        from kgzl.cli import commands  # imports torch, which --help has no need of
-
-        getattr(commands, arguments.command)(arguments)
+        _import_command(arguments.command)(arguments)
     except (ValueError, OSError, FloatingPointError) as error:
         print(f"kgzl: {_sentence(error)}", file=sys.stderr)
         return 1
@@ -19,6 +20,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("kgzl: interrupted.", file=sys.stderr)
         return 130
     return 0
+
+
+def _import_command(name: str) -> Callable[[Namespace], None]:
+    """Imports make objects that last, so looking for garbage among them only wastes time."""
+    gc.disable()
+    try:
+        module = "data_commands" if name in ("inspect", "split") else "commands"
+        return getattr(importlib.import_module(f"kgzl.cli.{module}"), name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _sentence(error: Exception) -> str:

@@ -1,7 +1,7 @@
 """The command line's grammar."""
 
 import json
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 
 
@@ -22,6 +22,10 @@ def build_parser() -> ArgumentParser:
         name = declare.__name__.removeprefix("_")
         declare(commands.add_parser(name, help=summary, description=f"{summary.capitalize()}."))
     return parser
+
+
+def pick(arguments: Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in names}
 
 
 def _inspect(command: ArgumentParser) -> None:

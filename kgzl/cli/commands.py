@@ -1,6 +1,5 @@
-"""One function for each command."""
+"""One function for each command that runs a model."""
 
-import json
 import sys
 import warnings
 from argparse import Namespace
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kgzl import api, distributed
+from kgzl.cli.arguments import pick
 from kgzl.cli.printing import print_classification, print_ranking
 from kgzl.data import Dataset, EntityText, load_dataset
 from kgzl.evaluation import Evaluator, LinkBaseline, Result
@@ -16,22 +16,12 @@ from kgzl.prediction import Answers, DoubtfulQuery
 from kgzl.prediction.answers import check_destination
 
 
-def inspect(arguments: Namespace) -> None:
-    found = api.inspect(arguments.data, columns=arguments.columns)
-    print(json.dumps(found.to_dict(), indent=2) if arguments.json else found)
-
-
-def split(arguments: Namespace) -> None:
-    options = _pick(arguments, "valid", "test", "seed", "columns")
-    print(api.split(arguments.data, arguments.by, arguments.out, **options))
-
-
 def train(arguments: Namespace) -> None:
-    named = _pick(arguments, "seed", "epochs")
+    named = pick(arguments, "seed", "epochs")
     settings = dict(arguments.set) | {key: n for key, n in named.items() if n is not None}
     config = api.configure(arguments.model, arguments.preset, settings)
     dataset = _load_together(arguments).without_test()
-    options = _pick(arguments, "device", "resume", "overwrite", "tensorboard")
+    options = pick(arguments, "device", "resume", "overwrite", "tensorboard")
     model = api.train(dataset, config, arguments.out, **options)
     if "valid" not in dataset.splits:
         return
@@ -44,7 +34,7 @@ def train(arguments: Namespace) -> None:
 def evaluate(arguments: Namespace) -> None:
     model = api.load_on_leader(arguments.folder, arguments.device)
     dataset, split = _load_together(arguments), arguments.split
-    ranking = _pick(arguments, "all_entities", "direction", "examples")
+    ranking = pick(arguments, "all_entities", "direction", "examples")
     groups = ["per_direction", "per_category", "per_novelty"] * arguments.breakdown
     if len(dataset.false_triples(split)) and not (groups or any(ranking.values())):
         result = api.classify(model, dataset, split)
@@ -81,7 +71,7 @@ def export(arguments: Namespace) -> None:
 def report(arguments: Namespace) -> None:
     from kgzl.report import write  # imports matplotlib, which no other command needs
 
-    options = _pick(arguments, "split", "head", "relation", "out", "columns", "device")
+    options = pick(arguments, "split", "head", "relation", "out", "columns", "device")
     print(f"Wrote {write(arguments.folder, arguments.data, **options)}")
 
 
@@ -96,11 +86,11 @@ def _ask(arguments: Namespace) -> Answers:
     model = api.load(arguments.folder, arguments.device)
     if arguments.entities:
         model.add_entities(arguments.entities)
-    options = _pick(arguments, "top", "candidates", "of_type", "known", "examples", "explain")
+    options = pick(arguments, "top", "candidates", "of_type", "known", "examples", "explain")
     if arguments.queries:
         return model.predict_many(arguments.queries, **options)
     end = "head" if arguments.head is not None else "tail"
-    options |= _pick(arguments, end, "relation")
+    options |= pick(arguments, end, "relation")
     if is_new:
         options[end] = EntityText(options[end], arguments.description or "", arguments.types or ())
     return model.predict(**options)
@@ -118,7 +108,3 @@ def _rank(model: Model, dataset: Dataset, split: str, **options: Any) -> tuple[R
     options["direction"] = options.get("direction") or model.direction
     evaluator = Evaluator(model.graph, dataset, split, **options)
     return evaluator(model), evaluator(LinkBaseline(model.graph))
-
-
-def _pick(arguments: Namespace, *names: str) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in names}

@@ -1,7 +1,5 @@
 """Reads the `*_candidates.json` files of ZSGAN and SAZRL, which give each query its own list."""
 
-import itertools
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +10,7 @@ import numpy as np
 
 from kgzl.data.cells import NOT_TEXT, as_text
 from kgzl.data.files import fault, read_blocks
+from kgzl.data.numbering import Numbering
 
 BLOCK_BYTES = 2**16
 
@@ -34,14 +33,14 @@ class CandidateLists:
 
 def read_candidate_lists(path: Path) -> CandidateLists:
     """These files reach a gigabyte, so only one list at a time is held as text."""
-    numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
+    numbers = Numbering()
     lists: dict[tuple[str, ...], np.ndarray] = {}
     for key, labels in _stream_lists(path):
         query = tuple(map(as_text, key.split("\t" if "\t" in key else None)))
         if len(query) not in (2, 3):
             cause = "a key must be a head, a relation and perhaps a tail, joined by tabs"
             raise fault(path, cause, f"key {key!r}")
-        ids = np.fromiter(map(numbers.__getitem__, labels), np.int32, len(labels))
+        ids = numbers.of(labels)
         if not np.array_equal(lists.setdefault(query, ids), ids):
             raise fault(path, "this query has two different lists", f"key {key!r}")
     entities = [as_text(label) for label in numbers]

@@ -13,7 +13,6 @@ from kgzl.data.dataset import Dataset
 from kgzl.data.download import DownloadError
 from kgzl.data.folders import Tables, write_tables
 from kgzl.data.formats import Source
-from kgzl.data.heterograph import is_heterograph
 from kgzl.data.knowledge_graph import KnowledgeGraph
 from kgzl.data.layout import Choice
 
@@ -44,7 +43,7 @@ def load_dataset(data: Data, columns: Choice | None = None) -> Dataset:
         data: a graph may be a DGL heterograph, and a table a file, a data frame or a list of rows.
         columns: the head's, relation's and tail's header titles, or positions from 1.
     """
-    if is_heterograph(data):
+    if hasattr(data, "canonical_etypes"):
         data = KnowledgeGraph.from_heterograph(data)
     if isinstance(data, Dataset | KnowledgeGraph):
         _refuse_columns(columns)

@@ -4,13 +4,14 @@ import datetime
 import itertools
 import unicodedata
 import uuid
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from kgzl.data.numbering import Numbering
 
 Column = Any  # a list of Python values, or a pyarrow ChunkedArray
 NOT_TEXT = "\0"  # stands for a value that cannot be a label
@@ -111,10 +112,10 @@ def _number_with_arrow(
     ids = pa.chunked_array([chunk.indices for chunk in chunks])
     if ids.null_count:
         values, ids = [*values, None], ids.fill_null(len(values))
-    return values, ids.to_numpy()
+    return values, np.from_dlpack(ids.combine_chunks())  # `to_numpy` would import pandas
 
 
 def _number(values: list[Any]) -> tuple[list[Any], np.ndarray]:
-    numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
-    ids = np.fromiter(map(numbers.__getitem__, values), np.int32, len(values))
+    numbers = Numbering()
+    ids = numbers.of(values)
     return list(numbers), ids

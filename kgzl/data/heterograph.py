@@ -20,10 +20,6 @@ LABELS_KEY = "label_utf8"
 RELATION_KEYS = ("etype", "_TYPE")  # where DGL's homogeneous graphs keep their relation ids
 
 
-def is_heterograph(data: object) -> bool:
-    return hasattr(data, "canonical_etypes")
-
-
 def build(entities: Sequence[str], pairs: dict[str, Tensor]) -> "dgl.DGLGraph":
     """`pairs` holds the [P, 2] (head, tail) ids of each relation."""
     labels = [label.encode() for label in entities]

@@ -122,12 +122,12 @@ class Inspection:
 def inspect_dataset(dataset: Dataset) -> Inspection:
     if empty := [name for name in dataset.splits if not len(dataset.split(name))]:
         raise ValueError(f"The {empty[0]} split of {dataset.name} holds no triples.")
-    graphs = dict(zip(dataset.splits, align(map(dataset.split, dataset.splits)), strict=True))
+    graphs = dict(zip(dataset.splits, align([*map(dataset.split, dataset.splits)]), strict=True))
     entities, relations = list(graphs["train"].entities), list(graphs["train"].relations)
     in_train = [counts > 0 for counts in _counts(graphs["train"])]
     reports: dict[str, SplitReport] = {}
     for name, graph in graphs.items():
-        triples, (degrees, sizes) = graph.triples.numpy(), _counts(graph)
+        triples, (degrees, sizes) = graph.rows, _counts(graph)
         head, relation, tail = triples[0]
         reports[name] = SplitReport(
             triples=len(graph),
@@ -141,9 +141,7 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
             relation_sizes=Spread.of(sizes, relations),
             new_entities=int(np.count_nonzero(degrees[~in_train[0]])),
             new_relations=int(np.count_nonzero(sizes[~in_train[1]])),
-            leaks={
-                other: Leaks.between(graphs[other].triples.numpy(), triples) for other in reports
-            },
+            leaks={other: Leaks.between(graphs[other].rows, triples) for other in reports},
         )
     texts = list(filter(None, map(dataset.entity_texts.get, entities)))
     described, typed = sum(bool(t.description) for t in texts), sum(bool(t.types) for t in texts)
@@ -152,7 +150,7 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
 
 def _counts(graph: KnowledgeGraph) -> tuple[np.ndarray, np.ndarray]:
     """The triples of each entity, and of each relation."""
-    heads, relations, tails = graph.triples.numpy().T
+    heads, relations, tails = graph.rows.T
     ends = np.concatenate([heads, tails[heads != tails]])
     return (
         np.bincount(ends, minlength=len(graph.entities)),

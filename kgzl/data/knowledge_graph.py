@@ -6,10 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from kgzl.data import heterograph
 from kgzl.data.cells import as_text
 from kgzl.data.formats import Frame, Source
 from kgzl.data.grid import note
@@ -20,6 +17,7 @@ from kgzl.data.triples import PARTS, TRIPLES, false_rows
 
 if TYPE_CHECKING:
     import dgl
+    from torch import Tensor
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,14 +27,21 @@ class KnowledgeGraph:
     Attributes:
         entities: labels by id.
         relations: labels by id.
-        triples: [T, 3] (head, relation, tail) ids, without repeats.
+        rows: [T, 3] (head, relation, tail) ids, without repeats; `triples` is their tensor.
         notes: what reading left out, in phrases such as "3 repeated rows".
     """
 
     entities: Sequence[str]
     relations: Sequence[str]
-    triples: Tensor
+    rows: np.ndarray
     notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rows", np.asarray(self.rows))
+
+    @cached_property
+    def triples(self) -> "Tensor":
+        return _as_tensor(self.rows)
 
     @classmethod
     def read(cls, path: Source, columns: Choice | None = None) -> Self:
@@ -71,10 +76,14 @@ class KnowledgeGraph:
     @classmethod
     def from_heterograph(cls, graph: "dgl.DGLGraph") -> Self:
         """A node that `to_heterograph` did not label is "id", or "type/id" among several types."""
+        from kgzl.data import heterograph
+
         return cls._from_ids(*heterograph.take_apart(graph))
 
     def to_heterograph(self) -> "dgl.DGLGraph":
         """One node for each entity id, which carries its label, and an edge type per relation."""
+        from kgzl.data import heterograph
+
         return heterograph.build(self.entities, {name: self.pairs(name) for name in self.relations})
 
     @classmethod
@@ -95,13 +104,13 @@ class KnowledgeGraph:
         notes: Sequence[str] = (),
     ) -> Self:
         repeats = repeated_rows(columns)
-        triples = np.stack([np.delete(ids, repeats) for ids in columns], axis=1, dtype=np.int64)
+        rows = np.stack([np.delete(ids, repeats) for ids in columns], axis=1, dtype=np.int64)
         notes = (*note(len(repeats), "repeated row"), *notes)
-        return cls(entities, relations, torch.from_numpy(triples), notes)
+        return cls(entities, relations, rows, notes)
 
     def to_labels(self) -> list[tuple[str, str, str]]:
         entities, relations = self.entities, self.relations
-        return [(entities[h], relations[r], entities[t]) for h, r, t in self.triples.tolist()]
+        return [(entities[h], relations[r], entities[t]) for h, r, t in self.rows.tolist()]
 
     @cached_property
     def entity_ids(self) -> dict[str, int]:
@@ -115,7 +124,7 @@ class KnowledgeGraph:
         self,
         labels: Iterable[str],
         explain: Callable[[str], str] = "There is no entity {!r}.".format,
-    ) -> Tensor:
+    ) -> "Tensor":
         """[len(labels)] ids. An unknown label is a ValueError, whose message `explain` gives."""
         if isinstance(labels, str):
             raise ValueError(f"Expected a list of entity labels, not the single label {labels!r}.")
@@ -124,16 +133,16 @@ class KnowledgeGraph:
             found = [ids[label if label in ids else as_text(label)] for label in labels]
         except KeyError as error:
             raise ValueError(explain(error.args[0])) from None
-        return torch.tensor(found, dtype=torch.int64)
+        return _as_tensor(np.array(found, np.int64))
 
-    def pairs(self, relation: str) -> Tensor:
+    def pairs(self, relation: str) -> "Tensor":
         """[P, 2] (head, tail) ids of a relation's triples; none if the graph lacks the relation."""
         if relation not in self.relation_ids:
             return self.triples[:0, ::2]
         return self._pairs_by_relation[self.relation_ids[relation]]
 
     @cached_property
-    def _pairs_by_relation(self) -> tuple[Tensor, ...]:
+    def _pairs_by_relation(self) -> tuple["Tensor", ...]:
         relations = self.triples[:, 1]
         sizes = relations.bincount(minlength=len(self.relations)).tolist()
         return self.triples[relations.argsort(stable=True), ::2].split(sizes)
@@ -145,7 +154,13 @@ class KnowledgeGraph:
         )
 
     def __len__(self) -> int:
-        return len(self.triples)
+        return len(self.rows)
 
     def __repr__(self) -> str:
         return f"KnowledgeGraph({self.describe()})"
+
+
+def _as_tensor(ids: np.ndarray) -> "Tensor":
+    import torch  # only now, since it takes longer to import than most files take to read
+
+    return torch.from_numpy(ids)

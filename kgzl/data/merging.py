@@ -1,45 +1,38 @@
 """Moves triples between graphs that each number their labels in their own way."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-import torch
 
 from kgzl.data.knowledge_graph import KnowledgeGraph
-from kgzl.data.numbering import by_first_appearance, repeated_rows
+from kgzl.data.numbering import Numbering, by_first_appearance, renumber, repeated_rows
 
 
-def align(graphs: Iterable[KnowledgeGraph]) -> list[KnowledgeGraph]:
+def align(graphs: Sequence[KnowledgeGraph]) -> list[KnowledgeGraph]:
     """The same graphs, each with the labels of all of them and in one numbering."""
-    entities: dict[str, int] = {}
-    relations: dict[str, int] = {}
-    parts = []
-    for graph in graphs:
-        new_entity, new_relation = (
-            torch.tensor([ids.setdefault(label, len(ids)) for label in labels], dtype=torch.int64)
-            for ids, labels in ((entities, graph.entities), (relations, graph.relations))
-        )
-        heads, own, tails = graph.triples.T
-        parts.append(torch.stack([new_entity[heads], new_relation[own], new_entity[tails]], dim=1))
+    if len(graphs) == 1:
+        return list(graphs)
+    entities, relations = Numbering(), Numbering()
+    parts = [renumber(g.rows, entities.of(g.entities), relations.of(g.relations)) for g in graphs]
     labels = list(entities), list(relations)
-    return [KnowledgeGraph(*labels, triples) for triples in parts]
+    return [KnowledgeGraph(*labels, rows) for rows in parts]
 
 
 def union(graphs: Sequence[KnowledgeGraph]) -> KnowledgeGraph:
     if len(graphs) == 1:
         return graphs[0]
     parts = align(graphs)
-    triples = np.concatenate([part.triples.numpy() for part in parts])
+    triples = np.concatenate([part.rows for part in parts])
     distinct = np.delete(triples, repeated_rows(list(triples.T)), axis=0)
-    return KnowledgeGraph(parts[0].entities, parts[0].relations, torch.from_numpy(distinct))
+    return KnowledgeGraph(parts[0].entities, parts[0].relations, distinct)
 
 
 def subgraph(graph: KnowledgeGraph, rows: np.ndarray) -> KnowledgeGraph:
     """Those rows, with only the labels that they use, numbered as they first appear."""
-    triples = graph.triples.numpy()[rows]
+    triples = graph.rows[rows]
     entities, triples[:, ::2] = by_first_appearance(graph.entities, triples[:, ::2])
     relations, triples[:, 1] = by_first_appearance(graph.relations, triples[:, 1])
-    return KnowledgeGraph(entities, relations, torch.from_numpy(triples))
+    return KnowledgeGraph(entities, relations, triples)
 
 
 def row_keys(rows: np.ndarray) -> np.ndarray:

@@ -1,10 +1,29 @@
 """Gives labels their ids, and finds repeated triples."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
+
+
+class Numbering(defaultdict[Any, int]):
+    """Gives a value the next id when it is first looked up."""
+
+    def __init__(self) -> None:
+        super().__init__(itertools.count().__next__)
+
+    def of(self, values: Sequence[Any]) -> np.ndarray:
+        return np.fromiter(map(self.__getitem__, values), np.int32, len(values))
+
+
+def renumber(rows: np.ndarray, entities: np.ndarray, relations: np.ndarray) -> np.ndarray:
+    """[T, 3] triples, given the new id of each entity and of each relation."""
+    heads, own, tails = rows.T
+    return np.stack([entities[heads], relations[own], entities[tails]], axis=1, dtype=np.int64)
 
 
 def by_first_appearance(texts: Sequence[str], ids: np.ndarray) -> tuple[list[str], np.ndarray]:

@@ -10,7 +10,7 @@ from kgzl.data.split_data import Split
 def fb15k_zs(fb15k_237: Dataset) -> Dataset:
     """The published split has 191 + 23 + 21 relations, so the two rarest of the 237 go."""
     graph = union([fb15k_237.split(split) for split in fb15k_237.splits])
-    relations = graph.triples[:, 1].numpy()
+    relations = graph.rows[:, 1]
     rarest = np.lexsort((np.array(graph.relations), np.bincount(relations)))[:2]
     rest = {"train": subgraph(graph, ~np.isin(relations, rarest))}
     source = fb15k_237.with_splits(fb15k_237.name, rest)

@@ -67,7 +67,7 @@ class Split:
 
 def _write_graph(stem: Path, graph: KnowledgeGraph) -> None:
     entities, relations = np.array(graph.entities, object), np.array(graph.relations, object)
-    heads, own, tails = graph.triples.numpy().T
+    heads, own, tails = graph.rows.T
     columns = entities[heads], relations[own], entities[tails]
     if _reads_back_as_tsv(graph):
         with stem.with_suffix(".tsv").open("w", encoding="utf-8") as file:

@@ -10,6 +10,7 @@ from numpy.random import RandomState  # unlike its successors, its draws will ne
 
 from kgzl.data.knowledge_graph import KnowledgeGraph
 from kgzl.data.merging import row_keys, subgraph
+from kgzl.data.numbering import renumber
 
 By = Literal["relation", "entity", "triple"]
 LEFT_OUT = "left_out"
@@ -36,7 +37,7 @@ def split_graph(
     if not 0 <= seed < 2**63:
         raise ValueError(f"seed must be at least 0 and below 2**63, not {seed}.")
     hold_out, nouns, guarantee = METHODS[by]
-    total = len(getattr(graph, nouns))
+    total = len(graph if by == "triple" else getattr(graph, nouns))
     counts = _count("test", test, total), _count("valid", valid, total)
     if not (wanted := sum(counts)):
         raise ValueError("valid and test cannot both be 0.")
@@ -135,9 +136,7 @@ def _count(name: str, size: float, total: int) -> int:
 
 def _in_label_order(graph: KnowledgeGraph) -> tuple[np.ndarray, np.ndarray]:
     """[T, 3] triples that do not depend on the file's order, and [T] the row behind each."""
-    entities, relations = _ranks(graph.entities), _ranks(graph.relations)
-    heads, own, tails = graph.triples.numpy().T
-    triples = np.stack([entities[heads], relations[own], entities[tails]], axis=1)
+    triples = renumber(graph.rows, _ranks(graph.entities), _ranks(graph.relations))
     order = row_keys(triples).argsort()
     return triples[order], order
 

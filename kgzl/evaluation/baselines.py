@@ -18,7 +18,7 @@ class DegreeBaseline:
 
     def __init__(self, graph: KnowledgeGraph) -> None:
         self.graph = graph
-        heads, _, tails = graph.triples.numpy().T
+        heads, _, tails = graph.rows.T
         size = len(graph.entities)
         links = scipy.sparse.csr_array((np.ones(len(graph)), (heads, tails)), shape=(size, size))
         self._links = links + links.T

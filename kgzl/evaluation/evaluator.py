@@ -170,7 +170,7 @@ def _sample(graph: KnowledgeGraph, size: int | None) -> KnowledgeGraph:
     if size is None or size >= len(graph):
         return graph
     chosen = torch.randperm(len(graph), generator=torch.Generator().manual_seed(0))[:size]
-    return dataclasses.replace(graph, triples=graph.triples[chosen])
+    return dataclasses.replace(graph, rows=graph.rows[chosen.numpy()])
 
 
 def _category(pairs: Tensor) -> str:

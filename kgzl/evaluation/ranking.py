@@ -47,13 +47,14 @@ def rank_answers(scorer: Scorer, task: Task) -> Tensor:
     """
     num_entities = len(scorer.graph.entities)
     pool = torch.arange(num_entities) if task.pool is None else task.pool
-    columns = torch.cat([pool, task.queries[:, 1]]).unique()
-    outside_pool = (~torch.isin(columns, pool)).nonzero().flatten()
+    in_pool = torch.zeros(int(torch.cat([pool, task.known.flatten()]).max()) + 1, dtype=torch.bool)
+    is_column = in_pool.index_fill_(0, pool, True).index_fill(0, task.queries[:, 1], True)
+    columns = is_column.nonzero().flatten()
+    outside_pool = (is_column ^ in_pool).masked_select(is_column).nonzero().flatten()
     anchors, row_of = task.queries[:, 0].unique(return_inverse=True)
     column_of = torch.searchsorted(columns, task.queries[:, 1].contiguous())
-    known = task.known[
-        torch.isin(task.known[:, 0], anchors) & torch.isin(task.known[:, 1], columns)
-    ]
+    is_anchor = torch.zeros_like(is_column).index_fill_(0, anchors, True)
+    known = task.known[is_anchor[task.known[:, 0]] & is_column[task.known[:, 1]]]
     known_row, known_column = map(torch.searchsorted, (anchors, columns), known.T.contiguous())
 
     ranks = torch.empty(len(task.queries), dtype=torch.float64)

@@ -12,10 +12,13 @@ Backend = Literal["dgl", "torch"]
 
 
 def backend_for(device: torch.device) -> Backend:
-    """DGL where it is installed and can use the device, unless `$KGZL_BACKEND` says otherwise."""
+    """DGL for training, if it can use the device, unless `$KGZL_BACKEND` says otherwise.
+
+    Without gradients, importing DGL and making its graphs cost more than it saves.
+    """
     match os.environ.get("KGZL_BACKEND", ""):
         case "":
-            return "dgl" if _dgl_can_use(device) else "torch"
+            return "dgl" if torch.is_grad_enabled() and _dgl_can_use(device) else "torch"
         case "dgl":
             require_dgl()
             return "dgl"

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from kgzl.graph.backend import backend_for
+from kgzl.ops.adjacency import offsets_of
 from kgzl.ops.attention_logits import attention_logits, can_fuse
 from kgzl.optional_dgl import require_dgl
 
@@ -77,11 +78,19 @@ class TorchEdges(Edges):
         largest = logits.new_full((self._num_targets, logits.shape[1]), -torch.inf)
         largest.scatter_reduce_(0, self.target[:, None].expand_as(logits), logits.detach(), "amax")
         weights = (logits - largest.index_select(0, self.target)).exp()
-        return weights / self._sum(weights).index_select(0, self.target)
+        totals = torch.zeros_like(largest, dtype=weights.dtype).index_add_(0, self.target, weights)
+        return weights / totals.index_select(0, self.target)
 
     def weighted_sum(self, at_source: Tensor, weights: Tensor) -> Tensor:
-        return self._sum(at_source.index_select(0, self.source) * weights.unsqueeze(-1))
-
-    def _sum(self, on_edges: Tensor) -> Tensor:
-        totals = on_edges.new_zeros(self._num_targets, *on_edges.shape[1:])
-        return totals.index_add_(0, self.target, on_edges)
+        """One bag for each head and target, so that no vector is stored for an edge."""
+        (_, num_heads, width), size = at_source.shape, self._num_targets
+        target, order = self.target.sort(stable=True)
+        heads = torch.arange(num_heads, device=order.device)[:, None]
+        starts = heads * len(order) + offsets_of(target, size)[:-1]
+        rows = heads + self.source.index_select(0, order) * num_heads
+        kind = torch.result_type(at_source, weights)
+        precise = torch.promote_types(kind, torch.float32)  # CUDA's bags lack bfloat16 gradients
+        table, shares = at_source.flatten(0, 1), weights.index_select(0, order).T.flatten()
+        bags = rows.flatten(), table.to(precise), starts.flatten()
+        sums = F.embedding_bag(*bags, mode="sum", per_sample_weights=shares.to(precise))
+        return sums.view(num_heads, size, width).transpose(0, 1).to(kind)

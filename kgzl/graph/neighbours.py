@@ -33,7 +33,7 @@ class NeighbourSampler:
             chosen = _top_dgl(entities, neighbours, keys, self._draw_size)
         else:
             chosen = best_of_each(entities, keys, self._draw_size)
-        return Adjacency(self._links[chosen].to(self._device), self._num_entities)
+        return Adjacency(self._links.index_select(0, chosen).to(self._device), self._num_entities)
 
 
 def _distinct_links(triples: Tensor, num_entities: int) -> Tensor:
@@ -50,12 +50,12 @@ def _distinct_links(triples: Tensor, num_entities: int) -> Tensor:
 
 
 def _random_keys(ids: Tensor, seed: int) -> Tensor:
-    """A float64 for each id, from the SplitMix64 hash."""
+    """A 53-bit integer for each id, from the SplitMix64 hash."""
     state = ids.numpy().view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     state += np.random.SeedSequence(seed).generate_state(1, np.uint64)
     for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         state = (state ^ (state >> np.uint64(shift))) * np.uint64(multiplier)
-    return torch.from_numpy((state >> np.uint64(11)).astype(np.float64))
+    return torch.from_numpy((state >> np.uint64(11)).view(np.int64))
 
 
 def _top_dgl(entities: Tensor, neighbours: Tensor, keys: Tensor, count: int) -> Tensor:
@@ -64,5 +64,5 @@ def _top_dgl(entities: Tensor, neighbours: Tensor, keys: Tensor, count: int) -> 
     if not len(keys):  # DGL finds no edge data on a graph without edges
         return entities
     graph = dgl.graph((entities, neighbours))
-    graph.edata["key"] = keys
+    graph.edata["key"] = keys.double()
     return dgl.sampling.select_topk(graph, count, "key", edge_dir="out").edata[dgl.EID]

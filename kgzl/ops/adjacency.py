@@ -21,7 +21,7 @@ class Adjacency:
             raise ValueError(f"triples holds an entity id outside 0 .. {num_entities - 1}.")
         entities, order = rows[:, 0].sort(stable=True)
         self._ptr = offsets_of(entities, num_entities)
-        self._links = torch.stack([rows[order, 2], rows[order, 1]], dim=1)
+        self._links = torch.stack([rows[:, 2], rows[:, 1]], dim=1).index_select(0, order)
 
     @property
     def device(self) -> torch.device:
@@ -46,7 +46,8 @@ def expand_runs(begins: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
 
 def best_of_each(groups: Tensor, values: Tensor, count: int) -> Tensor:
     """The positions of each group's largest values, by group and then the largest first."""
-    order = values.argsort(descending=True, stable=True)
-    groups, by_group = groups[order].sort(stable=True)
-    places = torch.arange(len(groups), device=groups.device) - torch.searchsorted(groups, groups)
-    return order[by_group][places < count]
+    order = values.neg().argsort(stable=True)  # a rising sort of integers is much the fastest
+    groups, by_group = groups.index_select(0, order).sort(stable=True)
+    is_kept = torch.ones_like(groups, dtype=torch.bool)
+    is_kept[count:] = groups[count:] != groups[: max(0, len(groups) - count)]
+    return order.index_select(0, by_group.masked_select(is_kept))

@@ -34,10 +34,10 @@ class RoleIndex(Adjacency):
         rows[len(triples) :, 1] += 1
         num_roles = int(rows[:, 1].max()) + 1 if len(rows) else 1
         keys, order = (rows[:, 0] * num_roles + rows[:, 1]).sort(stable=True)
-        super().__init__(rows[order], num_entities)
+        super().__init__(rows.index_select(0, order), num_entities)
         _, run, sizes = keys.unique_consecutive(return_inverse=True, return_counts=True)
-        fans = torch.empty_like(order).index_copy_(0, order, sizes[run])
-        self._fans = torch.stack([fans, fans.roll(len(triples))], dim=1)[order]
+        fans = torch.empty_like(order).index_copy_(0, order, sizes.index_select(0, run))
+        self._fans = torch.stack([fans, fans.roll(len(triples))], dim=1).index_select(0, order)
 
     def degrees(self) -> Tensor:
         return self._ptr.diff()

@@ -22,6 +22,8 @@ from kgzl.training import SavedModel
 
 MAX_REMEMBERED_SCHEMAS = 2**15
 
+Schema = tuple[tuple[str, ...], str]  # an anchor's types, and a relation
+
 
 class Presa(Model):
     """Scores triples from their entities' text, so an entity needs no triples of its own.
@@ -127,12 +129,19 @@ class Presa(Model):
         """As candidates: e_t of length 1, and then the gist if there is one."""
         return self._candidates.cpu().clone()
 
-    @torch.no_grad()
-    def relation_vectors(self) -> Tensor:
+    def encode_relations(self, relations: Sequence[str]) -> Tensor:
         """e_r for tail queries, without types."""
-        prompts = [self.schema_prompt((), relation, "tail") for relation in self.graph.relations]
-        ids = 2 * torch.arange(len(prompts), device=self.device)
-        return self.network.schemas(self._encode_schemas(prompts), ids).cpu()
+        return self.encode_schemas([((), relation) for relation in relations], "tail")[0]
+
+    @torch.no_grad()
+    def encode_schemas(self, schemas: list[Schema], missing: End) -> tuple[Tensor, Tensor]:
+        """[S, dim] e_r, and [S] each relation's id in the network. A relation may be new."""
+        seen, is_head = self.graph.relation_ids, missing == "head"
+        ids = [2 * seen[r] + is_head if r in seen else 2 * len(seen) for _, r in schemas]
+        relations = torch.tensor(ids, dtype=torch.int64, device=self.device)
+        prompts = {own: self.schema_prompt(*own, missing) for own in dict.fromkeys(schemas)}
+        pooled = self._read_schemas([prompts[own] for own in schemas])
+        return self.network.schemas(pooled, relations), relations
 
     @torch.no_grad()
     def score_ids(
@@ -186,16 +195,12 @@ class Presa(Model):
         missing: End,
     ) -> tuple[Tensor, Tensor]:
         """[A, C] scores without word overlap, and [A] times the relation's id in the network."""
-        network, known = self.network, self.graph.relation_ids.get(relation)
-        own = 2 * len(self.graph.relations) if known is None else 2 * known + (missing == "head")
-        relations = torch.full((len(anchors),), own, device=self.device)
-        prompts = {kinds: self.schema_prompt(kinds, relation, missing) for kinds in set(types)}
-        pooled = self._encode_schemas([prompts[kinds] for kinds in types])
-        expected = network.expect(anchors, network.schemas(pooled, relations))
+        schemas, relations = self.encode_schemas([(kinds, relation) for kinds in types], missing)
+        network, expected = self.network, self.network.expect(anchors, schemas)
         rivals = self._candidates if candidates is None else self._candidates[candidates]
         return network.score(network.queries(expected, anchors, relations), rivals), relations
 
-    def _encode_schemas(self, prompts: list[Prompt]) -> Tensor:
+    def _read_schemas(self, prompts: list[Prompt]) -> Tensor:
         if len(self._schemas) > MAX_REMEMBERED_SCHEMAS:
             self._schemas = {}
         new = list(dict.fromkeys(prompt for prompt in prompts if prompt not in self._schemas))

@@ -39,7 +39,7 @@ def train_presa(dataset: Dataset, config: PresaConfig, device: torch.device, run
             # A trial has the same entities and texts as the run itself, and so shares encodings.
             with distributed.shared_refusals():
                 model = untrained(dataset, dataclasses.replace(config, epochs=epochs), device)
-            model.graph = dataclasses.replace(model.graph, triples=data.train.triples)
+            model.graph = dataclasses.replace(model.graph, rows=data.train.rows)
             tokenizer = model.prompts.tokenizer.definition
             run.require_same_encoder(config.encoder, tokenizer, model.encoders[0])
             trainer = Trainer(model, encodings)

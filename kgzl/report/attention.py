@@ -76,7 +76,11 @@ def record(model: Model, head: str, relation: str) -> Recording:
 
 def query_attention(model: Model, head: str, relation: str) -> QueryAttention:
     """For the query (head, relation, ?) to a sazrl or sazrl-plus model."""
-    _, graphs, own, labels, weights = record(model, head, relation)
+    return attention_in(record(model, head, relation), model, head)
+
+
+def attention_in(recording: Recording, model: Model, head: str) -> QueryAttention:
+    _, graphs, own, labels, weights = recording
     layers = []
     for block, alphas in zip(graphs.blocks, weights, strict=True):
         is_own = block.sources[block.targets[block.edges.target]] == own

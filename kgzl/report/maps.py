@@ -12,9 +12,8 @@ from torch.nn.functional import normalize
 from kgzl.data import KnowledgeGraph
 from kgzl.model import Model
 from kgzl.presa import Presa
-from kgzl.report.attention import query_attention, record
+from kgzl.report.attention import attention_in, record
 from kgzl.report.sampling import commonest_relations, known_heads, sample
-from kgzl.report.vectors import relation_vectors, schema_vectors
 from kgzl.sazrl.query_graphs import QueryGraphs
 
 MOST_RELATIONS, MOST_ENTITIES = 200, 600
@@ -51,15 +50,15 @@ def relation_map(model: Model, at_most: int = MOST_RELATIONS) -> Map:
     source = "its name" if isinstance(model, Presa) else "the query graph of its own triples"
     description = f"{_extent(chosen, seen)} seen relations, each encoded from {source}."
     names = list(map(model.relation_name, chosen))
-    points = project(relation_vectors(model, chosen))
+    points = project(model.encode_relations(chosen))
     return Map(points, names, ["seen relation"] * len(names), description, shows_names=True)
 
 
 @torch.no_grad()
 def query_map(model: Model, head: str, relation: str, at_most: int = MOST_RELATIONS) -> Map:
     """Every relation's vector in one query's graph, as in Figure 3 of the SAZRL paper."""
-    encoder, graphs, own, labels, _ = record(model, head, relation)
-    attention = query_attention(model, head, relation)
+    encoder, graphs, own, labels, _ = recording = record(model, head, relation)
+    attention = attention_in(recording, model, head)
     nodes = [model.graph.relation_ids.get(label, own) for label in attention.relations]
     marked = [node for node in nodes[: len(attention.mean)] if node != own][:NEIGHBOURS_MARKED]
     rest = [node for node in nodes if node != own and node not in marked]
@@ -89,7 +88,7 @@ def schema_map(model: Model, facts: KnowledgeGraph | None = None) -> Map:
         f"{len(schemas):,} distinct schemas, each a head's types and a relation: a random sample "
         f"of up to {SCHEMAS_EACH} for each of the {len(relations)} commonest relations."
     )
-    return Map(project(schema_vectors(model, schemas)), names, groups, description)
+    return Map(project(model.encode_schemas(schemas, "tail")[0]), names, groups, description)
 
 
 def entity_map(

@@ -9,7 +9,6 @@ from torch.nn.functional import cosine_similarity
 from kgzl.model import Model
 from kgzl.presa import Presa
 from kgzl.report.attention import query_attention
-from kgzl.report.vectors import schema_vectors
 from kgzl.sazrl_plus import SazrlPlus
 
 Weights = Iterable[tuple[tuple[str, bool], float]]  # by relation, and whether it is reversed
@@ -37,14 +36,15 @@ def related_relations(model: Model, relation: str, heads: Sequence[str], top: in
     is_new = relation not in model.graph.relation_ids
     means: dict[tuple[str, bool], float] = defaultdict(float)
     if isinstance(model, Presa):
-        means.update(_cosines(model, relation))
-    else:
-        weigh = _resemblances if isinstance(model, SazrlPlus) else _attention
-        if weigh is _attention and not is_new:
-            heads = heads[:1]  # a seen relation has one query graph, whichever head is asked
-        for head in heads:
-            for key, weight in weigh(model, head, relation):
-                means[key] += weight / len(heads)
+        queries = [_cosines(model, relation)]
+    elif isinstance(model, SazrlPlus):
+        found = model.resemblances(model.find_entities(heads), relation) if heads else []
+        queries = [[((own.relation, own.reversed), own.weight) for own in one] for one in found]
+    else:  # a seen relation has one query graph, whichever head is asked
+        queries = [_attention(model, head, relation) for head in heads[: None if is_new else 1]]
+    for own_weights in queries:
+        for key, weight in own_weights:
+            means[key] += weight / len(queries)
     others = sorted((key for key in means if key[0] != relation), key=lambda key: -means[key])
     weights = [
         (model.relation_name(label) + ", reversed" * is_reversed, means[label, is_reversed])
@@ -58,13 +58,7 @@ def _attention(model: Model, head: str, relation: str) -> Weights:
     return zip(((label, False) for label in found.relations), found.mean, strict=False)
 
 
-def _resemblances(model: Model, head: str, relation: str) -> Weights:
-    anchor = int(model.find_entities([head]))
-    (explanation,) = model.explain(anchor, relation, [anchor], "tail")  # any answer will do
-    return (((own.relation, own.reversed), own.weight) for own in explanation.resembles)
-
-
 def _cosines(model: Presa, relation: str) -> Weights:
-    own, seen = schema_vectors(model, [((), relation)]), model.relation_vectors()
+    own, seen = model.encode_relations([relation]).cpu(), model.relation_vectors()
     keys = ((label, False) for label in model.graph.relations)
     return zip(keys, cosine_similarity(own, seen).tolist(), strict=True)

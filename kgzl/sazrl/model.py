@@ -1,5 +1,6 @@
 """A SAZRL model that answers queries (Algorithm 2)."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import torch
@@ -83,12 +84,10 @@ class Sazrl(StructuralModel):
     def entity_vectors(self) -> Tensor:
         return self.network.entities.cpu().clone()
 
-    def relation_vectors(self) -> Tensor:
+    def encode_relations(self, relations: Sequence[str]) -> Tensor:
         """z, from each relation's own triples."""
         anyone = torch.zeros(1, dtype=torch.int64)
-        return torch.cat(
-            [self.infer_relation(anyone, r, "tail") for r in self.graph.relations]
-        ).cpu()
+        return torch.cat([self.infer_relation(anyone, own, "tail") for own in relations])
 
 
 def _loop_prior(model: Sazrl) -> LoopPrior:

@@ -39,7 +39,7 @@ class RolePrior:
     """
 
     def __init__(self, graph: KnowledgeGraph) -> None:
-        heads, relations, tails = graph.triples.numpy().T
+        heads, relations, tails = graph.rows.T
         places = np.concatenate([2 * relations, 2 * relations + 1]), np.concatenate([heads, tails])
         shape = 2 * len(graph.relations), len(graph.entities)
         self._counts = csr_array((np.ones(2 * len(graph), np.float32), places), shape=shape)

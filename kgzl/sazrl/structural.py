@@ -74,6 +74,6 @@ def _background(model: StructuralModel) -> Background:
 
 def _components(model: StructuralModel) -> np.ndarray:
     """[N] the connected part of the graph that each entity is in."""
-    (heads, _, tails), size = model.graph.triples.numpy().T, len(model.graph.entities)
+    (heads, _, tails), size = model.graph.rows.T, len(model.graph.entities)
     links = coo_array((np.ones(len(heads), bool), (heads, tails)), shape=(size, size))
     return csgraph.connected_components(links, directed=False)[1]

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
@@ -25,7 +25,6 @@ HELD_OUT_QUERIES = 1000  # each is ranked among all entities
 FEW_EXAMPLES = 5
 
 Episode = tuple[int, Tensor]  # a relation, and [B, 2] of its (head, tail) pairs
-Batch = Episode | list[Episode]
 M = TypeVar("M", bound=StructuralModel)
 
 
@@ -90,7 +89,7 @@ class Trainer:
             network.entities, config.entity_rate, rates, config.max_gradient_norm or None
         )
 
-    def new_epoch(self) -> Sequence[Batch]:
+    def new_epoch(self) -> list[list[Episode]]:
         """Draws new neighbours, and deals every triple into an episode of its own relation."""
         self._background.draw_neighbours(int(self._integers(2**62, 1)))
         episodes = []
@@ -99,13 +98,11 @@ class Trainer:
                 parts = pairs[self._permutation(len(pairs))].tensor_split(count)
                 episodes += [(relation, part) for part in parts]
         episodes = [episodes[index] for index in self._permutation(len(episodes)).tolist()]
-        if (size := self._episodes_per_step) == 1:
-            return episodes
+        size = self._episodes_per_step
         return [episodes[start : start + size] for start in range(0, len(episodes), size)]
 
-    def step(self, batch: Batch) -> Tensor:
+    def step(self, episodes: list[Episode]) -> Tensor:
         """Returns the episodes' mean loss. Each process takes its share of them, whole."""
-        episodes = batch if isinstance(batch, list) else [batch]
         # Every process draws for all of them, which keeps the generators the same.
         ids, noises = zip(*(self._draw(pairs) for _, pairs in episodes), strict=True)
         own = distributed.share(len(episodes))

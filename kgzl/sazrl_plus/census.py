@@ -4,14 +4,33 @@ A role is a relation in one direction: 2r leads from head to tail, and 2r + 1 ba
 a role if a link of that role starts there. The last two roles are those of a new relation.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from kgzl.data import KnowledgeGraph
 from kgzl.ops.adjacency import expand_runs, offsets_of
 from kgzl.ops.random_walks import RoleIndex
+
+
+class Profiles(NamedTuple):
+    """The K roles that C entities play, one entity after another."""
+
+    starts: Tensor  # [C]
+    roles: Tensor  # [K]
+    weights: Tensor  # [K] log(1 + the entity's links in that role)
+    is_shown: Tensor  # [roles]
+
+    def total(self, *terms: Tensor, power: int = 0) -> Tensor:
+        """[F, C] each entity's sum of term × weight^power. Terms are [roles] or [roles, some]."""
+        table = torch.column_stack(terms).float() * self.is_shown[:, None]
+        weights = self.weights**power if power else None
+        options: dict[str, Any] = {"mode": "sum", "per_sample_weights": weights}
+        return embedding_bag(self.roles, table, self.starts, **options).T
 
 
 class Census:
@@ -46,19 +65,19 @@ class Census:
         ]
         self._shared_pairs = torch.from_numpy(shared.data).to(device)
 
-    def profiles(self, entities: Tensor, hidden: int) -> tuple[Tensor, Tensor, Tensor]:
-        """[K] each: a position in `entities`, a role that it plays, and log(1 + its links there).
-
-        The weight is zero for the roles of the relation `hidden`.
-        """
-        owner, places = expand_runs(self._ptr[entities], self._ptr[entities + 1])
-        roles = self._roles.index_select(0, places)
-        return owner, roles, self._weights.index_select(0, places) * (roles >> 1 != hidden)
+    def profiles(self, entities: Tensor, hidden: int) -> Profiles:
+        """The roles of the relation `hidden` count for nothing."""
+        begins, ends = (self._ptr.index_select(0, entities + side) for side in (0, 1))
+        _, places = expand_runs(begins, ends)
+        starts = (ends - begins).cumsum(0) - (ends - begins)
+        roles, weights = (own.index_select(0, places) for own in (self._roles, self._weights))
+        is_shown = torch.arange(self.num_roles, device=roles.device) >> 1 != hidden
+        return Profiles(starts, roles, weights, is_shown)
 
     def shares(self, entities: Tensor, hidden: int) -> Tensor:
         """[roles] the share of `entities` that plays each role."""
-        _, roles, weights = self.profiles(entities, hidden)
-        return roles[weights > 0].bincount(minlength=self.num_roles) / max(1, len(entities))
+        _, roles, _, is_shown = self.profiles(entities, hidden)
+        return roles.bincount(minlength=self.num_roles) * is_shown / max(1, len(entities))
 
     def describe_roles(self, asked: int) -> Tensor:
         """[roles, 11] each role's size and shape, and how often other relations join its pairs.

@@ -52,38 +52,34 @@ class Context:
 
     def describe(self, entities: Tensor) -> tuple[Tensor, Tensor | None]:
         """[C, ENTITY_FEATURES] and, with names, [C, NAME_FEATURES]."""
-        scene = self.scene
-        owner, roles, weights = scene.census.profiles(entities, scene.relation)
+        scene, rarity = self.scene, self.scene.census.rarity
+        total, ones = scene.census.profiles(entities, scene.relation).total, torch.ones_like(rarity)
+        answering = torch.arange(len(rarity), device=rarity.device) % 2 != scene.asked % 2
+        typical = self._typical[:, 1]
+        count, as_answer, like_answers, untypical = total(ones, answering, typical, typical == 0)
+        weighed = total(ones, rarity[:, None] * self._typical, power=1)
+        length = total(rarity**2, power=2).sqrt() + 1e-9
+        degrees = scene.degrees.index_select(0, entities).float()
 
-        def total(*terms: Tensor) -> Tensor:
-            rows = torch.column_stack(terms)
-            return rows.new_zeros(len(entities), rows.shape[1]).index_add_(0, owner, rows)
-
-        plays, rare = weights.sign(), weights * scene.census.rarity[roles]
-        answering = roles % 2 != scene.asked % 2
-        length, count, as_answer, size = total(rare**2, plays, plays * answering, weights).T
-        length, degrees = length.sqrt()[:, None] + 1e-9, scene.degrees[entities].float()
-        features = weights.new_zeros(len(entities), ENTITY_FEATURES)
-        own = [degrees.log1p() / 3, 1 / (1 + degrees), count.log1p() / 2, as_answer.log1p() / 2]
-        features[:, :5] = torch.column_stack([*own, size.log1p() / 2])
-
+        popularity = degrees.log1p() / 3
+        features = [popularity, 1 / (1 + degrees)]
+        features += [own.log1p() / 2 for own in (count, as_answer, weighed[0])]
         if self._nearness is not None:
-            typical, near = self._typical[roles], self._nearness[entities]
-            fits = total(
-                rare[:, None] * typical, plays * typical[:, 1], plays * (typical[:, 1] == 0)
-            )
-            like = [fits[:, :2] / length, fits[:, 2], fits[:, 3].log1p()]
-            like += [(own[0] - self._answer_degree).abs() * 2]
-            like += [(near[:, :, 0] * len(scene.examples)).log1p(), squash(near[:, 1, 0], 30)]
-            like += [squash(near[:, :, 1:].flatten(1), 1e4)]
-            like += [squash(near[:, :, 2] / (1 + degrees[:, None]), 1e5)]
-            features[:, 5:] = torch.column_stack(like)
+            near = self._nearness.index_select(0, entities).permute(1, 2, 0).contiguous()
+            features += [*weighed[1:] / length, like_answers, untypical.log1p()]
+            features += [(popularity - self._answer_degree).abs() * 2]
+            features += [*(near[:, 0] * len(scene.examples)).log1p(), squash(near[1, 0], 30)]
+            features += [*squash(near[:, 1:].flatten(0, 1), 1e4)]
+            features += [*squash(near[:, 2] / (1 + degrees), 1e5)]
+        features += [torch.zeros_like(degrees)] * (ENTITY_FEATURES - len(features))
         if self.names is None:
-            return features, None
+            return torch.stack(features).T, None
         # An answer plays the reverse of the asked role, and so of those that are named like it.
-        named = normalize(self.names[:, :3] ** 3 * scene.census.rarity[:, None], dim=0)[roles ^ 1]
-        by_name = total(rare[:, None] * named, weights[:, None] * named)
-        return features, torch.cat([2 * by_name[:, :3] / length, (3 * by_name[:, 3:]).log1p()], 1)
+        named = normalize(self.names[:, :3] ** 3 * rarity[:, None], dim=0)
+        named = named.view(-1, 2, 3).flip(1).flatten(0, 1)
+        by_rarity, by_weight = total(rarity[:, None] * named, named, power=1).split(3)
+        by_name = torch.cat([2 * by_rarity / length, (3 * by_weight).log1p()])
+        return torch.stack(features).T, by_name.T
 
     def _describe_roles(self, links: Rules, shares: Tensor) -> Tensor:
         census, asked = self.scene.census, self.scene.asked

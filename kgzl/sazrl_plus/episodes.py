@@ -78,9 +78,7 @@ def log_hardness(scene: Scene, candidates: Tensor, answers: Tensor) -> Tensor:
     """[C] from 0, for a candidate whose roles are as typical of `answers` as their own, to -4.6."""
     census = scene.census
     typical = census.shares(answers, scene.relation) / census.players
-    both = torch.cat([candidates, answers])
-    owner, roles, weights = census.profiles(both, scene.relation)
-    plays = torch.stack([weights.sign() * typical[roles], weights.sign()], dim=1)
-    total, count = plays.new_zeros(len(both), 2).index_add_(0, owner, plays).T
+    profiles = census.profiles(torch.cat([candidates, answers]), scene.relation)
+    total, count = profiles.total(typical, torch.ones_like(typical))
     fits, usual = (total / count.clamp(min=1)).split([len(candidates), len(answers)])
     return (2 * (fits + 1e-12) / (usual.median() + 1e-12)).log().clamp(math.log(0.01), 0)

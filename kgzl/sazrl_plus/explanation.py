@@ -52,7 +52,7 @@ def explain(
     columns = (own[shown].tolist() for own in (paths.pair, paths.entities, paths.roles, gains))
     for pair, entities, roles, gain in zip(*columns, strict=True):
         support[pair].append(SupportingPath(_facts([anchor, *entities], roles, labels), gain))
-    resembles = _resemblances(context, query, labels[1])
+    resembles = resemble(context, query, 0, labels[1])
     return [Explanation(resembles, tuple(own)) for own in support]
 
 
@@ -76,13 +76,13 @@ def _facts(entities: list[int], roles: list[int], labels: Labels) -> tuple[Fact,
     return tuple(facts)
 
 
-def _resemblances(
-    context: Context, query: Queries, relations: Sequence[str]
+def resemble(
+    context: Context, queries: Queries, row: int, relations: Sequence[str]
 ) -> tuple[Resemblance, ...]:
-    """The seen relations whose links count most, among those that the query has met."""
+    """The seen relations whose links count most, among those that one of the queries has met."""
     scene = context.scene
-    weights = query.strengths[0].log1p() + query.by_name
-    anchors = torch.cat([query.ids, context.examples[:, 0]])
+    weights = queries.strengths[row].log1p() + queries.by_name
+    anchors = torch.cat([queries.ids[row : row + 1], context.examples[:, 0]])
     met = scene.census.shares(anchors, scene.relation) > 0
     best, roles = weights.where(met, -torch.inf).view(-1, 2).max(dim=1)
     order = best.argsort(descending=True, stable=True)[:RELATIONS_SHOWN].tolist()

@@ -3,7 +3,8 @@
 import copy
 import dataclasses
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Self
 from weakref import WeakKeyDictionary
 
@@ -13,13 +14,13 @@ from torch.nn.utils import parameters_to_vector
 
 from kgzl.data import KnowledgeGraph
 from kgzl.evaluation import End
-from kgzl.prediction import Explanation
+from kgzl.prediction import Explanation, Resemblance
 from kgzl.sazrl.structural import StructuralModel
 from kgzl.sazrl_plus.census import Census
 from kgzl.sazrl_plus.config import SazrlPlusConfig
 from kgzl.sazrl_plus.context import Context
 from kgzl.sazrl_plus.evidence import Evidence, gather
-from kgzl.sazrl_plus.explanation import explain
+from kgzl.sazrl_plus.explanation import explain, resemble
 from kgzl.sazrl_plus.names import NameReader, likeness
 from kgzl.sazrl_plus.network import Entities, Network, Queries
 from kgzl.sazrl_plus.scene import Scene
@@ -119,17 +120,24 @@ class SazrlPlus(StructuralModel):
         return found
 
     @torch.no_grad()
+    def resemblances(self, anchors: Tensor, relation: str) -> list[tuple[Resemblance, ...]]:
+        """What `explain` says of each anchor's tail query, without any search for paths."""
+        context = self._context(relation, "tail")
+        queries = self._queries(context, anchors.to(self.device))
+        labels = self.graph.relations
+        return [resemble(context, queries, row, labels) for row in range(len(anchors))]
+
+    @torch.no_grad()
     def entity_vectors(self) -> Tensor:
         """Each entity's state as a tail of a relation of which nothing is known."""
         context = self.context_for(len(self.graph.relations), "tail", self.graph.triples[:0, :2])
         return self._everyone(context).states.cpu().clone()
 
     @torch.no_grad()
-    def relation_vectors(self) -> Tensor:
+    def encode_relations(self, relations: Sequence[str]) -> Tensor:
         """z, from each relation's own triples."""
-        encode = self.network.encode_pairs
-        vectors = [encode(self.background, *own) for own in enumerate(self.census.pairs)]
-        return torch.cat(vectors).cpu()
+        encode, ids = partial(self.network.encode_pairs, self.background), self.graph.relation_ids
+        return torch.cat([encode(ids[r], self.graph.pairs(r).to(self.device)) for r in relations])
 
     def context_for(
         self, relation: int, missing: End, pairs: Tensor, name: Tensor | None = None
@@ -170,11 +178,13 @@ class SazrlPlus(StructuralModel):
     def _ask(
         self, context: Context, anchors: Tensor, candidates: Entities
     ) -> tuple[Queries, Evidence]:
+        arrivals = context.scene.walk(anchors, context.routes)
+        return self._queries(context, anchors), gather(context, anchors, arrivals, candidates.ids)
+
+    def _queries(self, context: Context, anchors: Tensor) -> Queries:
         network = self.network
         z = network.infer_relation(context, self.background, anchors)
-        queries = network.read_queries(context, network.read_entities(context, anchors), z)
-        arrivals = context.scene.walk(anchors, context.routes)
-        return queries, gather(context, anchors, arrivals, candidates.ids)
+        return network.read_queries(context, network.read_entities(context, anchors), z)
 
 
 def _census(model: SazrlPlus) -> Census:

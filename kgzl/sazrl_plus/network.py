@@ -1,10 +1,10 @@
 """The weights of sazrl-plus: SAZRL's relation encoder, and small layers over the evidence."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
+from torch.nn.functional import linear, softplus
 
 from kgzl.sazrl.network import RelationEncoder
 from kgzl.sazrl.query_graphs import Background
@@ -86,7 +86,10 @@ class Network(nn.Module):
 
     def read_entities(self, context: Context, ids: Tensor) -> Entities:
         features, named = context.describe(ids)
-        states = self.entity(torch.cat([features, context.summary.expand(len(ids), -1)], dim=1))
+        first, second = cast(tuple[nn.Linear, nn.Linear], (self.entity[0], self.entity[2]))
+        # All entities have the same summary, so its part of the first layer is only a bias.
+        own, shared = first.weight.split([ENTITY_FEATURES, SUMMARY_FEATURES], dim=1)
+        states = second(linear(features, own, first.bias + shared @ context.summary).relu_())
         priors, weights = features @ self.entity_weights, self._name_weights(context)
         by_name = torch.zeros_like(priors) if named is None else named @ weights[0]
         return Entities(ids, context.scene.degrees[ids].float(), states, priors, by_name)

@@ -126,4 +126,4 @@ def _checked_graph(labels: dict[str, Any], triples: Tensor) -> KnowledgeGraph:
             raise ValueError(f"the labels of the {name} are not distinct texts")
         if ((ids < 0) | (ids >= len(own))).any():
             raise ValueError(f"the triples have {name} without a label")
-    return KnowledgeGraph(labels["entities"], labels["relations"], triples)
+    return KnowledgeGraph(labels["entities"], labels["relations"], triples.numpy())

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any, Literal
 
-import torch
+import numpy as np
 
 from kgzl.data import Dataset, KnowledgeGraph
+from kgzl.data.numbering import renumber
 from kgzl.data.splits import split_graph
 from kgzl.training.run import Run
 
@@ -51,7 +52,7 @@ def _held_out_score(row: dict[str, Any]) -> float:
 def _hold_out(dataset: Dataset, by: Unit, run: Run) -> Dataset | None:
     # Labels steer a split, and renaming things must not change a model that reads no names.
     whole = dataset.train
-    nameless = KnowledgeGraph(_numbers(whole.entities), _numbers(whole.relations), whole.triples)
+    nameless = KnowledgeGraph(_numbers(whole.entities), _numbers(whole.relations), whole.rows)
     for unit in (by, "triple"):
         try:
             parts = split_graph(nameless, unit, valid=SHARE, test=0.0, seed=0)
@@ -70,8 +71,5 @@ def _numbers(labels: Sequence[str]) -> list[str]:
 
 def _within(whole: KnowledgeGraph, part: KnowledgeGraph) -> KnowledgeGraph:
     """The triples of a part whose labels are the whole graph's ids."""
-    entity_ids = torch.tensor(list(map(int, part.entities)))
-    relation_ids = torch.tensor(list(map(int, part.relations)))
-    heads, relations, tails = part.triples.T
-    triples = torch.stack([entity_ids[heads], relation_ids[relations], entity_ids[tails]], dim=1)
-    return dataclasses.replace(whole, triples=triples)
+    ids = (np.array(labels, np.int64) for labels in (part.entities, part.relations))
+    return dataclasses.replace(whole, rows=renumber(part.rows, *ids))

@@ -80,7 +80,7 @@ def sazrl_step(places, random_state=None):
     episodes = trainer.new_epoch()
     if random_state is not None:
         trainer.random.set_state(random_state)
-    found = step(trainer, model.network, [episodes[place] for place in places])
+    found = step(trainer, model.network, [episodes[place][0] for place in places])
     # Adagrad's first step goes against the gradient, and stores its square.
     table = (before - model.network.entities).sign() * trainer.state_dict()["squares"].sqrt()
     return found | {"entities": table}, trainer.random.get_state()

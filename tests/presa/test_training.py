@@ -123,7 +123,7 @@ def test_no_prompt_names_an_answer_that_another_relation_also_gives(paper):
 def test_a_batchs_context_is_that_of_the_graph_without_it(people, presa_config):
     graph, batches = people.train, Batches(people.train, presa_config)
     first, *others = batches.new_epoch()
-    rest = dataclasses.replace(graph, triples=graph.triples[torch.cat(others)])
+    rest = dataclasses.replace(graph, rows=graph.triples[torch.cat(others)])
     texts = torch.randn(len(graph.entities), 8)
     whole, without = (
         GraphContext(directed_edges(own), texts, len(graph.relations), 4) for own in (graph, rest)

@@ -3,13 +3,12 @@ import pytest
 import torch
 
 from kgzl.report import entity_map, maps, related_relations, relation_map, schema_map
-from kgzl.report.vectors import relation_vectors
 
 
 @pytest.mark.parametrize("kind", ["model", "plus", "presa"])
 def test_relation_vectors_are_the_models_own(request, kind):
     model = request.getfixturevalue(kind)
-    chosen = relation_vectors(model, model.graph.relations[3:0:-1])
+    chosen = model.encode_relations(model.graph.relations[3:0:-1])
     torch.testing.assert_close(chosen, model.relation_vectors()[[3, 2, 1]])
 
 

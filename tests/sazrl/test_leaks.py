@@ -38,8 +38,8 @@ def test_a_training_step_is_blind_to_the_facts_of_its_relation(backend, hidden, 
     rows = np.unique(reference.random_triples(np.random.default_rng(0), 900, 200, 4), axis=0)
     triples = torch.tensor(rows)
     whole = KnowledgeGraph([f"e{i}" for i in range(200)], list("abcd"), triples)
-    without = dataclasses.replace(whole, triples=triples[triples[:, 1] != hidden])
-    batch = hidden, whole.pairs("abcd"[hidden])[:5]
+    without = dataclasses.replace(whole, rows=triples[triples[:, 1] != hidden])
+    batch = [(hidden, whole.pairs("abcd"[hidden])[:5])]
     models = [Sazrl(graph, dataclasses.replace(TINY, fanout=3)) for graph in (whole, without)]
     for model in models:
         Trainer(model).step(batch)
@@ -50,9 +50,9 @@ def test_a_training_step_is_blind_to_the_facts_of_its_relation(backend, hidden, 
 
 def test_each_triple_trains_once_an_epoch_under_its_own_relation(sample):
     batches = Trainer(Sazrl(sample.train, dataclasses.replace(TINY, batch_size=50))).new_epoch()
-    dealt = [[h, relation, t] for relation, pairs in batches for h, t in pairs.tolist()]
+    dealt = [[h, relation, t] for [(relation, pairs)] in batches for h, t in pairs.tolist()]
     assert sorted(dealt) == sorted(sample.train.triples.tolist())
-    assert max(len(pairs) for _, pairs in batches) <= 50
+    assert max(len(pairs) for [(_, pairs)] in batches) <= 50
 
 
 def test_a_test_query_sees_one_open_pair_and_training_facts(model, sample, subgraphs_seen):

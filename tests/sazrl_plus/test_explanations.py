@@ -16,7 +16,7 @@ def without(model, facts):
     """The same weights on a graph that lacks these facts."""
     kept = torch.tensor([fact not in facts for fact in model.graph.to_labels()])
     assert (~kept).sum() == len(facts)
-    graph = dataclasses.replace(model.graph, triples=model.graph.triples[kept])
+    graph = dataclasses.replace(model.graph, rows=model.graph.triples[kept])
     other = SazrlPlus(graph, model.config)
     other.network = model.network
     return other

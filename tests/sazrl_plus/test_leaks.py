@@ -18,7 +18,7 @@ from tests.sazrl.test_leaks import same_weights
 @pytest.mark.parametrize("missing", ["head", "tail"])
 def test_an_episode_is_blind_to_the_hidden_facts(plus, missing, shown, monkeypatch):
     graph, hidden = plus.graph, plus.graph.relation_ids["works for"]
-    without = dataclasses.replace(graph, triples=graph.triples[graph.triples[:, 1] != hidden])
+    without = dataclasses.replace(graph, rows=graph.triples[graph.triples[:, 1] != hidden])
     anchors, scores = graph.pairs("works for")[:20, int(missing == "head")], []
     for own in (graph, without):
         model = SazrlPlus(own, plus.config)
