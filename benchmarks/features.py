@@ -7,8 +7,6 @@ generate. It is written to a file and split by triple, and the model trains for 
 import argparse
 import itertools
 import json
-import subprocess
-import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
@@ -16,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from timing import hardware, seconds
+from timing import hardware, python, seconds
 from workloads import write_triples
 
 import kgzl
@@ -108,10 +106,6 @@ def timed(work: Work) -> float:
 
 def command(*words: object, **options: object) -> None:
     python("-m", "kgzl", *words, *(f"--{name}={value}" for name, value in options.items()))
-
-
-def python(*words: object) -> None:
-    subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 import kgzl
 from kgzl.data import Dataset
 from kgzl.data.folders import new_file
-from kgzl.training import choose_device, choose_precision
+from kgzl.training import Precision, choose_device, choose_precision
 
 # GPT-3.5-Turbo's and GPT-4's accuracy, with no example and with one.
 PUBLISHED = {
@@ -42,11 +42,11 @@ class Question(NamedTuple):
 
 
 class LanguageModel:
-    def __init__(self, name: str, device: torch.device) -> None:
+    def __init__(self, name: str, device: torch.device, precision: Precision = "auto") -> None:
         options = {"trust_remote_code": False}
         self._has_encoder = AutoConfig.from_pretrained(name, **options).is_encoder_decoder
         kind = AutoModelForSeq2SeqLM if self._has_encoder else AutoModelForCausalLM
-        dtype = choose_precision("auto", device)
+        dtype = choose_precision(precision, device)
         self._model = kind.from_pretrained(name, use_safetensors=True, dtype=dtype, **options)
         self._model.to(device)
         side = "right" if self._has_encoder else "left"

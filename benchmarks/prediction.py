@@ -1,9 +1,6 @@
-"""Times a saved model's answers, in Python and through the command line."""
+"""Times a saved model's answers in Python, by the kind of query."""
 
 import argparse
-import subprocess
-import sys
-import tempfile
 import warnings
 from functools import partial
 
@@ -47,12 +44,6 @@ def main() -> None:
             "a query, new entity", seconds(lambda: model.predict(head=text, relation=relation), 20)
         )
     show("the nearest labels to a slip", seconds(lambda: model.lacks(head[:-1]), 5))
-    with tempfile.TemporaryDirectory() as folder:
-        show("export", seconds(lambda: model.export(folder)))
-
-    for command in (["--help"], ["predict", arguments.folder, "--head", head, "--relation", "x"]):
-        run = partial(subprocess.run, [sys.executable, "-m", "kgzl", *command], check=True)
-        show(f"kgzl {command[0]}", seconds(partial(run, capture_output=True), 3))
 
 
 def show(name: str, duration: float | torch.Tensor) -> None:

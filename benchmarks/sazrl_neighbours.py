@@ -5,6 +5,7 @@ sparsity (Figure 4). Nothing is trained.
 """
 
 import argparse
+import re
 import statistics
 from dataclasses import replace
 from pathlib import Path
@@ -110,13 +111,16 @@ def overlaps(model: Sazrl, heads: dict[str, Tensor]) -> Figure:
 
 
 def case_study(model: Sazrl, heads: dict[str, Tensor], out: Path) -> None:
+    """For the paper's three relations or, on other data, the three with the most heads."""
     print("\nThe most attended seen relations, over each relation's test heads")
-    for relation in filter(heads.__contains__, CASES):
+    commonest = sorted(heads, key=lambda relation: -len(heads[relation]))[: len(CASES)]
+    for relation in [own for own in CASES if own in heads] or commonest:
         labels = [model.graph.entities[head] for head in heads[relation].tolist()]
         weights = report.related_relations(model, relation, labels).weights
         print(f"  {relation}: {', '.join(f'{name} {weight:.2f}' for name, weight in weights)}")
-        own_map = report.query_map(model, CASES[relation][0], relation)
-        report.plot_map(own_map).savefig(out / f"sazrl-{relation.removeprefix('concept:')}.png")
+        own_map = report.query_map(model, CASES.get(relation, labels)[0], relation)
+        stem = re.sub(r"\W+", "-", relation.removeprefix("concept:"))
+        report.plot_map(own_map).savefig(out / f"sazrl-{stem}.png")
 
 
 def sparsity(model: Sazrl, data: Dataset, heads: dict[str, Tensor], draws: int) -> Figure:

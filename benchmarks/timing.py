@@ -3,6 +3,8 @@
 import math
 import platform
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +20,10 @@ def seconds(work: Callable[[], object], repeats: int = 1, budget: float = math.i
         work()
         times.append(_now() - start)
     return statistics.median(times)
+
+
+def python(*words: object) -> None:
+    subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)
 
 
 def _now() -> float:
