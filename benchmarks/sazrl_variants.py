@@ -6,6 +6,7 @@ Each run is kept under --runs, so the same command goes on after an interruption
 import argparse
 import json
 import statistics
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
@@ -57,6 +58,16 @@ class MeanOfNeighbours(SumOfNeighbours):
         return shares / shares.sum(dim=1, keepdim=True).clamp(min=1)
 
 
+def with_own_features(encoder: type[nn.Module]) -> type[nn.Module]:
+    """The query relation keeps its own random feature, as in the paper, and not a shared one."""
+
+    class Encoder(encoder):
+        def forward(self, graphs: QueryGraphs) -> Tensor:
+            return super().forward(replace(graphs, features=graphs.blocks[0].sources))
+
+    return Encoder
+
+
 class Variant(NamedTuple):
     published: tuple[float, float] | None  # the paper's MRR on NELL-ZS and on Wiki-ZS
     settings: dict[str, Any]
@@ -88,6 +99,7 @@ def main() -> None:
     parser.add_argument("data", nargs="?", default="nell-zs")
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     parser.add_argument("--preset", default="default")
+    parser.add_argument("--own-features", action="store_true", help=with_own_features.__doc__)
     parser.add_argument("--settings", type=json.loads, default={}, help="as a JSON object")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--runs", type=Path, default=Path("runs"))
@@ -110,6 +122,8 @@ def run(data: Dataset, stem: str, name: str, seed: int, arguments: argparse.Name
     if arguments.preset == "paper":
         settings = PAPER_SETTINGS.get(stem, {}) | settings
     settings = settings | arguments.settings | {"seed": seed}
+    if arguments.own_features:
+        name, encoder = f"own-features-{name}", with_own_features(encoder)
     out = arguments.runs / f"{stem}-{arguments.preset}-{name}-{seed}"
     with mock.patch("kgzl.sazrl.network.RelationEncoder", encoder):
         model = kgzl.train(data, "sazrl", out, preset=arguments.preset, resume=True, **settings)

@@ -51,7 +51,7 @@ _HOMES = {
     "split": "data.api",
     "train": "api",
 }
-_SUBPACKAGES = ("data", "evaluation", "nn", "ops", "report")
+_SUBPACKAGES = ("api", "data", "distributed", "evaluation", "nn", "ops", "report")
 
 
 def __getattr__(name: str) -> Any:

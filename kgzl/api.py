@@ -152,10 +152,13 @@ def evaluate(
     distributed.join()
     with distributed.shared_refusals():
         dataset = load_dataset(data)
+        options: dict[str, Any] = {"all_entities": all_entities, "examples": examples, "seed": seed}
         if isinstance(model, Model):
-            model, direction = model.covering(dataset, split), direction or model.direction
-        options: dict[str, Any] = {"all_entities": all_entities, "direction": direction or "tail"}
-        evaluator = Evaluator(model.graph, dataset, split, examples=examples, seed=seed, **options)
+            model, evaluator = model.prepare(dataset, split, direction, **options)
+        else:
+            evaluator = Evaluator(
+                model.graph, dataset, split, direction=direction or "tail", **options
+            )
     return evaluator(model)
 
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from kgzl.data import Dataset, EntityText, KnowledgeGraph, read_pairs, read_queries
 from kgzl.data.cells import as_text
 from kgzl.data.formats import Source
-from kgzl.evaluation import Direction, End
+from kgzl.evaluation import Direction, End, Evaluator
 from kgzl.prediction import (
     Answers,
     Candidates,
@@ -99,6 +99,13 @@ class Model(ABC):
     def covering(self, dataset: Dataset, split: str) -> Self:
         """The model with as many of a split's entities as it can score."""
         return self
+
+    def prepare(
+        self, dataset: Dataset, split: str, direction: Direction | None = None, **options: Any
+    ) -> tuple[Self, Evaluator]:
+        """The model that covers a split, and its queries, by default in the model's direction."""
+        model, direction = self.covering(dataset, split), direction or self.direction
+        return model, Evaluator(model.graph, dataset, split, direction=direction, **options)
 
     def entity_name(self, label: str) -> str:
         known = self.graph.entity_ids.get(label) if self.texts else None

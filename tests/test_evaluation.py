@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from kgzl import KnowledgeGraph, evaluate
+from kgzl import KnowledgeGraph, classify, evaluate
 from kgzl.data import Dataset
 from kgzl.evaluation import DegreeBaseline, Evaluator, LinkBaseline, ranking
 
@@ -160,3 +160,17 @@ def test_a_sample_of_a_split_is_still_filtered_by_all_of_it():
     result = Evaluator(data.train, data, "valid", at_most=2)(by_tail(data, SCORES))
     assert (result.queries, result.mrr) == (2, 1)
     assert str(result.protocol).endswith("2 of its triples")
+
+
+def test_training_facts_never_pass_as_held_out(model):
+    facts = model.graph.to_labels()
+    test = [*facts[:3], (facts[0][0], "new", facts[0][2]), ("nobody", *facts[0][1:])]
+    leaky = Dataset("leaky", {"train": facts[3:], "test": test})
+    protocol = evaluate(model, leaky).protocol
+    assert protocol.trained_on == 3
+    assert "not held out: the model was trained on 3 of the split's triples" in str(protocol)
+    assert "held out" not in str(evaluate(model, "sample").protocol)
+
+    labelled = [*((*fact, 1) for fact in test), (facts[0][2], facts[0][1], facts[0][0], -1)]
+    leaky = Dataset("leaky", {"train": facts[3:], "valid": labelled, "test": labelled})
+    assert "trained on 3 of" in classify(model, leaky).protocol

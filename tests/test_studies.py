@@ -17,6 +17,7 @@ import torch
 import kgzl
 from kgzl.data import Dataset
 from kgzl.report import Map
+from kgzl.sazrl.network import RelationEncoder
 
 
 @pytest.fixture
@@ -89,15 +90,19 @@ def test_presa_studies_train_what_they_say(run, people_folder, tiny_encoder, tmp
     }
 
     printed = run(presa_analysis, "runs/people-frozen-types-guided-1024-0", people_folder).out
-    by_triple = re.findall(r"^[1n]-[1n] .*\((\d+)\) +0\.\d+$", printed, re.M)
-    assert sum(map(int, by_triple)) == len(kgzl.load_dataset(people_folder).split("test"))
+    counts = re.findall(r"^[1n]-[1n] .*\((\d+)\)", printed, re.M)
+    assert sum(map(int, counts)) == len(kgzl.load_dataset(people_folder).split("test"))
+    assert "each a tail's types" in printed
 
 
-def test_categories_of_triples_by_hand():
-    facts = kgzl.KnowledgeGraph.from_labels(["arx", "ary", "brx", "crz"])
-    found = presa_analysis.triples_by_category(facts, facts)
-    expected = {"n-n": "arx", "1-n": "ary", "n-1": "brx", "1-1": "crz"}
-    assert found == {name: [tuple(fact)] for name, fact in expected.items()}
+@pytest.mark.parametrize("own_features", [False, True])
+def test_whether_a_query_relation_keeps_its_own_feature(model, own_features):
+    kind = sazrl_variants.with_own_features(RelationEncoder) if own_features else RelationEncoder
+    encoder = kind(len(model.graph.relations), model.config, 4)
+    graphs = model.background.for_pairs(model.graph.pairs(model.graph.relations[2]), 2)
+    before = encoder(graphs)
+    encoder.features[2] += 1
+    assert torch.equal(encoder(graphs), before) != own_features
 
 
 def test_purity_by_hand():

@@ -162,7 +162,7 @@ def _takes_model(command: ArgumentParser) -> None:
 
 
 def _takes_device(command: ArgumentParser) -> None:
-    command.add_argument("--device", help="cpu or cuda (default: the GPU if one is usable)")
+    command.add_argument("--device", help="cpu, cuda or cuda:N (default: a usable GPU)")
 
 
 def _setting(text: str) -> tuple[str, Any]:

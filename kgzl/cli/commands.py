@@ -10,7 +10,7 @@ from kgzl import api, distributed
 from kgzl.cli.arguments import pick
 from kgzl.cli.printing import print_classification, print_ranking
 from kgzl.data import Dataset, EntityText, load_dataset
-from kgzl.evaluation import Evaluator, LinkBaseline, Result
+from kgzl.evaluation import LinkBaseline, Result
 from kgzl.model import Model
 from kgzl.prediction import Answers, DoubtfulQuery
 from kgzl.prediction.answers import check_destination
@@ -104,7 +104,5 @@ def _load_together(arguments: Namespace) -> Dataset:
 
 def _rank(model: Model, dataset: Dataset, split: str, **options: Any) -> tuple[Result, Result]:
     """The model's result, and the baseline's on the same queries."""
-    model = model.covering(dataset, split)
-    options["direction"] = options.get("direction") or model.direction
-    evaluator = Evaluator(model.graph, dataset, split, **options)
+    model, evaluator = model.prepare(dataset, split, **options)
     return evaluator(model), evaluator(LinkBaseline(model.graph))

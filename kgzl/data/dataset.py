@@ -109,7 +109,9 @@ class Dataset:
 
     def _true_and_false(self, split: str) -> tuple[KnowledgeGraph, KnowledgeGraph]:
         if split not in self.splits:
-            raise ValueError(f"{self.name} has no {split} split, only {', '.join(self.splits)}.")
+            advice = "; `kgzl split` makes one" * (split in SPLITS)
+            others = ", ".join(self.splits)
+            raise ValueError(f"{self.name} has no {split} split, only {others}{advice}.")
         return self._once(split, self._read_split)
 
     def _read_split(self, part: Part) -> tuple[KnowledgeGraph, KnowledgeGraph]:

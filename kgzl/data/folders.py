@@ -4,9 +4,11 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 DRAFT_PREFIX = ".partial-"  # of what a killed process leaves behind
+LINES_AT_ONCE = 2**16
 
 # For each file's stem, its rows, a header included.
 Tables = dict[str, Iterable[Sequence[str]]]
@@ -66,5 +68,11 @@ def descriptor_of(path: Path) -> Iterator[int]:
 def write_tables(folder: Path, tables: Tables) -> None:
     with new_folder(folder) as draft:
         for stem, rows in tables.items():
-            text = "".join("\t".join(row) + "\n" for row in rows)
-            (draft / f"{stem}.tsv").write_text(text, encoding="utf-8")
+            write_tsv(draft / f"{stem}.tsv", rows)
+
+
+def write_tsv(path: Path, rows: Iterable[Sequence[str]]) -> None:
+    lines = map("\t".join, rows)
+    with path.open("w", encoding="utf-8") as file:
+        while part := list(islice(lines, LINES_AT_ONCE)):
+            file.write("\n".join(part) + "\n")

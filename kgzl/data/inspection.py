@@ -8,7 +8,7 @@ import numpy as np
 
 from kgzl.data.dataset import Dataset
 from kgzl.data.knowledge_graph import KnowledgeGraph
-from kgzl.data.merging import align, row_keys
+from kgzl.data.merging import align, are_among
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,9 @@ class Leaks:
 
     @classmethod
     def between(cls, earlier: np.ndarray, later: np.ndarray) -> Self:
-        def found(own: np.ndarray, others: np.ndarray) -> np.ndarray:
-            keys, known = np.split(row_keys(np.concatenate([own, others])), [len(own)])
-            known.sort()
-            return known[known.searchsorted(keys).clip(max=len(known) - 1)] == keys
-
-        repeats, pairs = found(later, earlier), earlier[:, ::2]
-        reversals = found(later[:, ::-2], pairs) & (later[:, 0] != later[:, 2])
-        same = found(later[:, ::2], pairs) & ~repeats
+        repeats, pairs = are_among(later, earlier), earlier[:, ::2]
+        reversals = are_among(later[:, ::-2], pairs) & (later[:, 0] != later[:, 2])
+        same = are_among(later[:, ::2], pairs) & ~repeats
         return cls(*(int(mask.sum()) for mask in (repeats, reversals, same)))
 
     def __str__(self) -> str:

@@ -13,7 +13,7 @@ from kgzl.data.grid import note
 from kgzl.data.layout import Choice
 from kgzl.data.numbering import by_first_appearance, repeated_rows
 from kgzl.data.tables import Table
-from kgzl.data.triples import PARTS, TRIPLES, false_rows
+from kgzl.data.triples import PARTS, TRIPLES, false_rows, starts_like_a_header
 
 if TYPE_CHECKING:
     import dgl
@@ -60,7 +60,15 @@ class KnowledgeGraph:
         is_false = false_rows(table)
         if is_false.all():
             raise ValueError(f"{table.source} holds no {'true ' if len(table) else ''}triples.")
-        return cls._from_table(table, ~is_false), cls._from_table(table, is_false)
+        true = cls._from_table(table, ~is_false)
+        if table.is_read_by_order and len(table.names) == 3 and starts_like_a_header(true.rows):
+            titles = ",".join((true.entities[0], true.relations[0], true.entities[1]))
+            raise table.error(
+                "this looks like a header, since no other row has its labels; if so, give "
+                f"--columns {titles!r}, and if it is a fact, --columns 1,2,3",
+                row=0,
+            )
+        return true, cls._from_table(table, is_false)
 
     @classmethod
     def from_frame(cls, frame: Frame, columns: Choice | None = None) -> Self:

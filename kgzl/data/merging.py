@@ -35,6 +35,20 @@ def subgraph(graph: KnowledgeGraph, rows: np.ndarray) -> KnowledgeGraph:
     return KnowledgeGraph(entities, relations, triples)
 
 
+def count_shared(facts: KnowledgeGraph, other: KnowledgeGraph) -> int:
+    """How many of `facts` the other graph has too."""
+    kinds = (other.entity_ids, facts.entities), (other.relation_ids, facts.relations)
+    ids = (np.array([own.get(label, len(own)) for label in labels], int) for own, labels in kinds)
+    return int(are_among(renumber(facts.rows, *ids), other.rows).sum())
+
+
+def are_among(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """[T] whether each row of ids is one of `others`."""
+    keys, known = np.split(row_keys(np.concatenate([rows, others])), [len(rows)])
+    known.sort()
+    return known.searchsorted(keys) < known.searchsorted(keys, "right")
+
+
 def row_keys(rows: np.ndarray) -> np.ndarray:
     """[T] integers that sort, and are equal, as the rows of [T, K] ids do."""
     keys = rows[:, 0]

@@ -10,14 +10,13 @@ from typing import Any, Self
 import numpy as np
 
 from kgzl.data.dataset import SPLITS, Dataset
-from kgzl.data.folders import new_folder, require_vacant
+from kgzl.data.folders import new_folder, require_vacant, write_tsv
 from kgzl.data.grid import TOP_ROWS, note
 from kgzl.data.knowledge_graph import KnowledgeGraph
 from kgzl.data.merging import subgraph, union
 from kgzl.data.splits import LEFT_OUT, By, split_graph
-from kgzl.data.triples import PARTS, TRIPLES
+from kgzl.data.triples import PARTS, TRIPLES, starts_like_a_header
 
-ROWS_AT_ONCE = 2**18
 _BREAKS_A_ROW = re.compile("[\t\n\r\ufeff]")
 
 
@@ -70,10 +69,7 @@ def _write_graph(stem: Path, graph: KnowledgeGraph) -> None:
     heads, own, tails = graph.rows.T
     columns = entities[heads], relations[own], entities[tails]
     if _reads_back_as_tsv(graph):
-        with stem.with_suffix(".tsv").open("w", encoding="utf-8") as file:
-            for start in range(0, len(graph), ROWS_AT_ONCE):
-                part = (column[start : start + ROWS_AT_ONCE].tolist() for column in columns)
-                file.write("\n".join(map("\t".join, zip(*part, strict=True))) + "\n")
+        write_tsv(stem.with_suffix(".tsv"), zip(*columns, strict=True))
     else:
         _write_parquet(stem, dict(zip(PARTS, columns, strict=True)))
 
@@ -81,6 +77,8 @@ def _write_graph(stem: Path, graph: KnowledgeGraph) -> None:
 def _reads_back_as_tsv(graph: KnowledgeGraph) -> bool:
     """Not if its first rows could pass for a header, or for a file with every cell in quotes."""
     if _BREAKS_A_ROW.search("".join([*graph.entities, *graph.relations])):
+        return False
+    if starts_like_a_header(graph.rows):
         return False
     first_rows = subgraph(graph, np.arange(min(len(graph), TOP_ROWS))).to_labels()
     return not any(row[1].startswith('"') or TRIPLES.as_header(row) for row in first_rows)
@@ -90,8 +88,7 @@ def _write_rows(stem: Path, header: Sequence[str], rows: Sequence[Sequence[str]]
     if any(_BREAKS_A_ROW.search(cell) for row in rows for cell in row):
         _write_parquet(stem, dict(zip(header, zip(*rows, strict=True), strict=True)))
     elif rows:
-        text = "".join("\t".join(row) + "\n" for row in [header, *rows])
-        stem.with_suffix(".tsv").write_text(text, encoding="utf-8")
+        write_tsv(stem.with_suffix(".tsv"), [header, *rows])
 
 
 def _write_parquet(stem: Path, columns: Mapping[str, Any]) -> None:

@@ -41,6 +41,11 @@ class Table:
     def __len__(self) -> int:
         return len(self._rows)
 
+    @property
+    def is_read_by_order(self) -> bool:
+        """Whether neither titles nor the user said what the columns are."""
+        return not (self.header.is_named or self._grid.titles or self.layout.positions)
+
     def ids(self, name: str) -> np.ndarray:
         return self.cells.ids[self.names.index(name)]
 

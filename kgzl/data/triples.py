@@ -27,8 +27,18 @@ TRIPLES = Layout(
     unnamed={3: PARTS, 4: (*PARTS, "label")},
     filled=PARTS,
 )
+FEWEST_TO_TELL = 10  # rows, to tell unknown titles from a fact
 TRUE_LABELS = {"1", "1.0", "true", "yes"}
 FALSE_LABELS = {"-1", "-1.0", "0", "0.0", "false", "no"}
+
+
+def starts_like_a_header(rows: np.ndarray) -> bool:
+    """Whether the first of these [T, 3] triples, and no other, shares no label with the rest."""
+    if len(rows) < FEWEST_TO_TELL or np.count_nonzero(rows[:, 1] == rows[0, 1]) > 1:
+        return False
+    entities, relations = np.bincount(rows[:, ::2].ravel()), np.bincount(rows[:, 1])
+    is_apart = (entities[rows[:, ::2]] == 1).all(axis=1) & (relations[rows[:, 1]] == 1)
+    return np.flatnonzero(is_apart).tolist() == [0]
 
 
 def false_rows(table: Table) -> np.ndarray:

@@ -8,6 +8,8 @@ from torch import Tensor
 
 from kgzl import distributed
 from kgzl.data import Dataset, KnowledgeGraph
+from kgzl.data.merging import count_shared
+from kgzl.evaluation.metrics import describe_leak
 from kgzl.evaluation.scorer import Scorer
 
 TRIPLES_AT_ONCE = 256
@@ -40,11 +42,12 @@ def classify(scorer: Scorer, dataset: Dataset, split: str) -> Classification:
     thresholds = {name: best_threshold(*valid.get(name, (scores, truths))) for name in tested}
     right = {name: (own > thresholds[name]) == truth for name, (own, truth) in tested.items()}
     overall = torch.cat(list(right.values())).double()
+    leak = describe_leak(count_shared(dataset.split(split), scorer.graph))
     return Classification(
         accuracy=overall.mean().item(),
         triples=len(overall),
         protocol=f"{dataset.name}, {split} split, triple classification, "
-        "with a threshold for each relation from the valid split",
+        f"with a threshold for each relation from the valid split{leak}",
         per_relation={name: own.double().mean().item() for name, own in right.items()},
         thresholds=thresholds,
     )

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from kgzl import distributed
 from kgzl.data import CandidateLists, Data, KnowledgeGraph, load_dataset
+from kgzl.data.merging import count_shared
 from kgzl.evaluation.metrics import Metrics, Protocol, Result
 from kgzl.evaluation.ranking import Task, rank_answers
 from kgzl.evaluation.scorer import End, FewShotScorer, Scorer, anchor_first
@@ -102,6 +103,7 @@ class Evaluator:
             unknown_queries=int((queries >= len(graph.entities)).any(dim=1).sum()),
             sample=len(asked) if len(asked) < len(dataset.split(split)) else None,
             examples=examples,
+            trained_on=count_shared(dataset.split(split), graph),
         )
         if self.protocol.unknown_queries == len(queries):
             raise NothingToAsk(

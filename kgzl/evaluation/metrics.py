@@ -36,6 +36,7 @@ class Protocol:
     unknown_queries: int  # with an entity that the model lacks
     sample: int | None = None  # the number of triples that were asked, if not all
     examples: int = 0  # of each relation, shown and not asked
+    trained_on: int = 0  # of the split's triples
     ties: str = "mean rank"
 
     def __str__(self) -> str:
@@ -50,7 +51,12 @@ class Protocol:
             text += f"; {self.sample:,} of its triples"
         if self.unknown_queries:
             text += f"; {self.unknown_queries:,} queries have an entity that the model lacks"
-        return text
+        return text + describe_leak(self.trained_on)
+
+
+def describe_leak(trained_on: int) -> str:
+    leak = f"; not held out: the model was trained on {trained_on:,} of the split's triples"
+    return leak if trained_on else ""
 
 
 @dataclass(frozen=True)

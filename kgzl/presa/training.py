@@ -25,8 +25,8 @@ TRIAL_SHARE = 0.2  # of the epochs
 def train_presa(dataset: Dataset, config: PresaConfig, device: torch.device, run: Run) -> Presa:
     """Returns the best epoch on the validation split or, without that split, the last.
 
-    The rates fall to zero, so the last epoch is nearly always the best. A trial therefore has
-    nothing to choose, and is only long enough to show what the data can teach.
+    The rates fall to zero over `epochs`, so a trial could choose their number only by several whole
+    runs. It is just long enough to show what the data can teach.
     """
     run.progress.say(f"Training PReSA on {dataset.name}: {dataset.train.describe()}")
     precision = choose_precision(config.precision, device)

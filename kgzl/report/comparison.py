@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import torch
-
-from kgzl.data import Data, KnowledgeGraph, load_dataset
-from kgzl.evaluation import Evaluator, LinkBaseline, Scorer, classify
+from kgzl.data import Data, load_dataset
+from kgzl.data.merging import count_shared
+from kgzl.evaluation import LinkBaseline, Scorer, classify
 from kgzl.model import Model
 
 
@@ -64,7 +63,7 @@ def compare(model: Model, data: Data, split: str = "test") -> Comparison:
         protocol, by_relation = classified[0].protocol, [own.per_relation for own in classified]
         metrics = {"Accuracy": Pair(*(own.accuracy for own in classified))}
     else:
-        evaluate = Evaluator(model.graph, dataset, split, direction=model.direction)
+        _, evaluate = model.prepare(dataset, split)
         ranked = list(map(evaluate, scorers))
         protocol = str(evaluate.protocol)
         by_relation = [{r: part.mrr for r, part in own.per_relation.items()} for own in ranked]
@@ -82,13 +81,5 @@ def compare(model: Model, data: Data, split: str = "test") -> Comparison:
         for label in by_relation[0]
     ]
     rows.sort(key=lambda row: -row.triples)
-    total, shared = len(facts) + len(false), _count_shared(facts, model.graph)
+    total, shared = len(facts) + len(false), count_shared(facts, model.graph)
     return Comparison(model.kind, split, protocol, metrics, rows, total, shared)
-
-
-def _count_shared(facts: KnowledgeGraph, training: KnowledgeGraph) -> int:
-    size = len(training.entities)
-    ids = torch.tensor([training.entity_ids.get(label, size) for label in facts.entities])
-    key = torch.tensor([size + 1, 1])
-    both = ((ids[facts.pairs(own)], training.pairs(own)) for own in facts.relations)
-    return sum(int(torch.isin((a * key).sum(1), (b * key).sum(1)).sum()) for a, b in both)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from kgzl.data import KnowledgeGraph
+from kgzl.evaluation import End
 from kgzl.model import Model
 from kgzl.presa import Presa
 from kgzl.report.attention import attention_in, record
@@ -55,14 +56,14 @@ def relation_map(model: Model, at_most: int = MOST_RELATIONS) -> Map:
 
 
 @torch.no_grad()
-def query_map(model: Model, head: str, relation: str, at_most: int = MOST_RELATIONS) -> Map:
+def query_map(model: Model, head: str, relation: str) -> Map:
     """Every relation's vector in one query's graph, as in Figure 3 of the SAZRL paper."""
     encoder, graphs, own, labels, _ = recording = record(model, head, relation)
     attention = attention_in(recording, model, head)
     nodes = [model.graph.relation_ids.get(label, own) for label in attention.relations]
     marked = [node for node in nodes[: len(attention.mean)] if node != own][:NEIGHBOURS_MARKED]
     rest = [node for node in nodes if node != own and node not in marked]
-    ids = [own, *marked, *sample(rest, max(0, at_most - 1 - len(marked)))]
+    ids = [own, *marked, *sample(rest, MOST_RELATIONS - 1 - len(marked))]
     targets = graphs.features.new_tensor(ids)
     vectors = encoder(QueryGraphs.trim(graphs.whole, own, len(graphs.blocks), targets))
     groups: list[str | None] = ["most attended to"] * len(marked)
@@ -72,11 +73,14 @@ def query_map(model: Model, head: str, relation: str, at_most: int = MOST_RELATI
     return Map(project(vectors), names, groups, description, shows_names=True)
 
 
-def schema_map(model: Model, facts: KnowledgeGraph | None = None) -> Map:
-    """PReSA's schemas, each a head's types and a relation, from `facts` or the training graph."""
+def schema_map(model: Model, facts: KnowledgeGraph | None = None, missing: End = "tail") -> Map:
+    """PReSA's schemas for the queries of `facts`, or of the training graph, that miss one end."""
     if not isinstance(model, Presa):
         raise ValueError(f"A {model.kind} model has no schemas.")
     facts, ids = facts or model.graph, model.graph.entity_ids
+    known_end = "head"
+    if missing == "head":
+        facts, known_end = replace(facts, rows=facts.rows[:, [2, 1, 0]]), "tail"
     schemas, relations = [], commonest_relations(facts)[:MOST_GROUPS]
     for relation in relations:
         heads = known_heads(facts, relation, model.graph, HEADS_READ)
@@ -85,10 +89,10 @@ def schema_map(model: Model, facts: KnowledgeGraph | None = None) -> Map:
     names = [" | ".join([*types, model.relation_name(relation)]) for types, relation in schemas]
     groups: list[str | None] = [model.relation_name(relation) for _, relation in schemas]
     description = (
-        f"{len(schemas):,} distinct schemas, each a head's types and a relation: a random sample "
-        f"of up to {SCHEMAS_EACH} for each of the {len(relations)} commonest relations."
+        f"{len(schemas):,} distinct schemas, each a {known_end}'s types and a relation: a random "
+        f"sample of up to {SCHEMAS_EACH} for each of the {len(relations)} commonest relations."
     )
-    return Map(project(model.encode_schemas(schemas, "tail")[0]), names, groups, description)
+    return Map(project(model.encode_schemas(schemas, missing)[0]), names, groups, description)
 
 
 def entity_map(

@@ -80,7 +80,6 @@ PRESETS = {
         num_negatives=1000,
         temperature=0.5,
         entity_dropout=0.0,
-        entity_init=0.01,
         entity_rate=5e-3,
         learning_rate=5e-3,
         max_gradient_norm=0.1,

@@ -120,7 +120,7 @@ class Trainer:
     def load_state_dict(self, state: State) -> None:
         """A run keeps the size of its steps, however many processes go on with it."""
         self._optimizer.load_state_dict(state)
-        self._episodes_per_step = state.get("episodes_per_step", 1)
+        self._episodes_per_step = state["episodes_per_step"]
 
     def _loss(self, episode: Episode, vectors: Tensor, noise: Tensor | None) -> Tensor:
         relation, pairs = episode

@@ -256,3 +256,16 @@ def test_uneven_rows_far_down_keep_their_order_and_lines(tmp_path):
         read(tmp_path, content + "a,r,b,,,,,,,,c,\n")
     with pytest.raises(ValueError, match="limit of 1,000 columns"):
         read(tmp_path, content + "," * 1000)
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_unknown_titles_are_not_learnt_as_a_fact(tmp_path, separator):
+    facts = [(f"drug {n}", "treats", f"disease {n}") for n in range(9)]
+    titles, path = ("drug", "effect", "disease"), tmp_path / "facts.txt"
+    with pytest.raises(ValueError, match=r"line 1: .*--columns 'drug,effect,disease'.*1,2,3"):
+        read(tmp_path, "\n".join(map(separator.join, [titles, *facts])))
+    assert KnowledgeGraph.read(path, titles).to_labels() == facts
+    assert KnowledgeGraph.read(path, (1, 2, 3)).to_labels() == [titles, *facts]
+
+    for rows in ([*facts, titles], [titles, *facts, "xyz"], [("drug 1", "is", "new"), *facts]):
+        assert len(read(tmp_path, "\n".join(map(separator.join, rows)))) == len(rows)

@@ -134,3 +134,11 @@ def test_regenerated_sets_never_change(benchmark_data, name, counted, sizes, dig
     held_out = [sorted(data.split(split).to_labels()) for split in ("valid", "test")]
     assert hashlib.sha256(repr(held_out).encode()).hexdigest()[:12] == digest
     assert data.entity_texts
+
+
+def test_a_part_that_starts_with_a_lone_fact_reads_back(tmp_path):
+    facts = [("a", "r", "b"), *((f"c{n % 4}", "s", f"d{n % 3}") for n in range(12))]
+    graph = kgzl.KnowledgeGraph.from_labels(facts)
+    made = kgzl.split(graph, "triple", tmp_path / "data", valid=0, test=0.1)
+    assert made.dataset.train.to_labels()[0] == facts[0]
+    assert kgzl.load_dataset(tmp_path / "data").train.to_labels() == made.dataset.train.to_labels()

@@ -16,10 +16,10 @@ MOST_NEIGHBOURS = 12
 
 
 @styled
-def plot_query_graph(attention: QueryAttention, at_most: int = MOST_NEIGHBOURS) -> Figure:
+def plot_query_graph(attention: QueryAttention) -> Figure:
     """The query relation among those it attends to most and, if there is room, their neighbours."""
     own, mean = attention.own, attention.mean
-    shown = [place for place in range(len(attention.relations)) if place != own][:at_most]
+    shown = [place for place in range(len(attention.relations)) if place != own][:MOST_NEIGHBOURS]
     # In turn on the right and on the left, where long names have room.
     rows = max(2, math.ceil(len(shown) / 2))
     angles = np.linspace(1.1, -1.1, rows) * (1 - 1 / rows**2)

@@ -59,9 +59,9 @@ def plot_metrics(comparison: Comparison) -> Figure:
 
 
 @styled
-def plot_per_relation(comparison: Comparison, at_most: int = MOST_RELATIONS) -> Figure:
+def plot_per_relation(comparison: Comparison) -> Figure:
     """The relations with the most triples, with the model's best at the top."""
-    rows = sorted(comparison.per_relation[:at_most], key=lambda row: row.scores.model)
+    rows = sorted(comparison.per_relation[:MOST_RELATIONS], key=lambda row: row.scores.model)
     figure = _comparing(comparison, 1.1 + 0.23 * len(rows))
     axes, places = figure.add_subplot(xlabel=comparison.main_metric), range(len(rows))
     model, baseline = zip(*(row.scores for row in rows), strict=True)
