@@ -28,7 +28,7 @@ PUBLISHED = {
     "wn18rr": ((0.32, 0.44), (0.40, 0.50)),
     "fb15k-237": ((0.22, 0.28), (0.26, 0.34)),
 }
-INSTRUCTION = "Complete a fact from a knowledge graph. Reply with the object's name only."
+INSTRUCTION = "Answer with one name or term, and no sentence."
 DESCRIPTION_WORDS, REPLY_TOKENS, PROMPTS_AT_ONCE = 25, 16, 16
 
 Fact = tuple[str, str, str]
@@ -116,9 +116,9 @@ def dialogue(data: Dataset, question: Question, shots: int) -> Dialogue:
     def ask(head: str, relation: str) -> str:
         text = data.text_of(head)
         about = " ".join(text.description.split()[:DESCRIPTION_WORDS])
-        subject = f"{text.name} ({about})" if about else text.name
+        background = f"Background: {text.name} - {about}.\n" if about else ""
         name = data.relation_names.get(relation, relation)
-        return f"Subject: {subject}\nRelation: {name}\nObject:"
+        return f'{background}Question: What is the "{name}" of {text.name}?\nAnswer:'
 
     if not shots or not (example := question.example):
         return [ask(*question.fact[:2])]

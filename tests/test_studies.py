@@ -117,11 +117,11 @@ def test_a_language_model_is_never_shown_the_answer_and_is_marked_exactly():
     data = Dataset("places", {"train": train, "test": test})
     questions = list(language_model.draw(data, "test", 5))
     assert language_model.dialogue(data, questions[0], shots=1) == [
-        "Subject: Oslo\nRelation: in\nObject:",
+        'Question: What is the "in" of Oslo?\nAnswer:',
         "Norway",
-        "Subject: Bern\nRelation: in\nObject:",
+        'Question: What is the "in" of Bern?\nAnswer:',
     ]
-    assert language_model.accuracy(questions, [" switzerland.\nSubject:", "The Alps"]) == 1
+    assert language_model.accuracy(questions, [" switzerland.\nQuestion:", "The Alps"]) == 1
     assert language_model.accuracy(questions, ["in Switzerland", "Europe"]) == 0
 
 
