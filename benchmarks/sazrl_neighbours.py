@@ -9,6 +9,7 @@ import re
 import statistics
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import torch
 from matplotlib.figure import Figure
@@ -80,6 +81,7 @@ def main() -> None:
     print(hardware(model.device))
     overlaps(model, heads).savefig(arguments.out / "sazrl-overlap.png")
     case_study(model, heads, arguments.out)
+    sameness(model, data, heads)
     sparsity(model, data, heads, arguments.draws).savefig(arguments.out / "sazrl-sparsity.png")
     print(f"The figures are in {arguments.out}")
 
@@ -121,6 +123,16 @@ def case_study(model: Sazrl, heads: dict[str, Tensor], out: Path) -> None:
         own_map = report.query_map(model, CASES.get(relation, labels)[0], relation)
         stem = re.sub(r"\W+", "-", relation.removeprefix("concept:"))
         report.plot_map(own_map).savefig(out / f"sazrl-{stem}.png")
+
+
+def sameness(model: Sazrl, data: Dataset, heads: dict[str, Tensor]) -> None:
+    """How much of the accuracy needs a query's own z."""
+    vectors = torch.cat([model.infer_relation(own, name, "tail") for name, own in heads.items()])
+    mean = vectors.mean(dim=0, keepdim=True)
+    with mock.patch.object(model, "infer_relation", return_value=mean):
+        mrr = kgzl.evaluate(model, data).mrr
+    likeness = torch.cosine_similarity(vectors, mean).mean()
+    print(f"\nThe queries' z have a cosine of {likeness:.3f} with their mean; its MRR is {mrr:.3f}")
 
 
 def sparsity(model: Sazrl, data: Dataset, heads: dict[str, Tensor], draws: int) -> Figure:
