@@ -1,6 +1,7 @@
 """Trains both SAZRL models on NELL-ZS, then ranks facts of 32 relations that neither has seen."""
 
 import argparse
+import warnings
 from pathlib import Path
 
 from common import open_data, unused_folder
@@ -27,6 +28,7 @@ def show_predictions(model: kgzl.Model, data: Dataset) -> None:
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", kgzl.DoubtfulQuery)  # printed answers show their notices
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, help="a new folder for sazrl-plus (default: in runs/)")
     parser.add_argument("--seed", type=int, default=0)

@@ -8,7 +8,6 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from kgzl.graph.backend import backend_for
-from kgzl.ops.adjacency import offsets_of
 from kgzl.ops.attention_logits import attention_logits, can_fuse
 from kgzl.optional_dgl import require_dgl
 
@@ -86,7 +85,8 @@ class TorchEdges(Edges):
         (_, num_heads, width), size = at_source.shape, self._num_targets
         target, order = self.target.sort(stable=True)
         heads = torch.arange(num_heads, device=order.device)[:, None]
-        starts = heads * len(order) + offsets_of(target, size)[:-1]
+        every_target = torch.arange(size, device=order.device)
+        starts = heads * len(order) + torch.searchsorted(target, every_target)
         rows = heads + self.source.index_select(0, order) * num_heads
         kind = torch.result_type(at_source, weights)
         precise = torch.promote_types(kind, torch.float32)  # CUDA's bags lack bfloat16 gradients
