@@ -10,7 +10,7 @@ import torch
 
 from kgzl import distributed, evaluation, presa, sazrl, sazrl_plus
 from kgzl.data import Data, load_dataset
-from kgzl.data.layout import Choice
+from kgzl.data.readers.layout import Choice
 from kgzl.evaluation import Classification, Direction, Evaluator, Result, Scorer
 from kgzl.model import Model
 from kgzl.training import Device, Progress, Run, RunFolder, SavedModel, choose_device, identify_run

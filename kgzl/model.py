@@ -9,8 +9,8 @@ from typing import Any, Self, TypeVar
 from torch import Tensor
 
 from kgzl.data import Dataset, EntityText, KnowledgeGraph, read_pairs, read_queries
-from kgzl.data.cells import as_text
-from kgzl.data.formats import Source
+from kgzl.data.readers.cells import as_text
+from kgzl.data.readers.formats import Source
 from kgzl.evaluation import Direction, End, Evaluator
 from kgzl.prediction import (
     Answers,

@@ -1,12 +1,12 @@
 """Knowledge graphs, data folders and named data sets."""
 
-from kgzl.data.candidate_lists import CandidateLists
-from kgzl.data.catalog import Data, load_dataset
 from kgzl.data.dataset import Dataset
-from kgzl.data.download import DownloadError
+from kgzl.data.datasets.catalog import Data, load_dataset
+from kgzl.data.datasets.download import DownloadError
 from kgzl.data.knowledge_graph import KnowledgeGraph
-from kgzl.data.queries import Query, read_labels, read_pairs, read_queries
-from kgzl.data.text_tables import EntityText
+from kgzl.data.readers.candidate_lists import CandidateLists
+from kgzl.data.readers.queries import Query, read_labels, read_pairs, read_queries
+from kgzl.data.readers.text_tables import EntityText
 
 __all__ = [
     "CandidateLists",

@@ -3,10 +3,10 @@
 from os import PathLike
 from pathlib import Path
 
-from kgzl.data.catalog import Data, load_dataset
+from kgzl.data.datasets.catalog import Data, load_dataset
 from kgzl.data.folders import require_vacant
 from kgzl.data.inspection import Inspection, inspect_dataset
-from kgzl.data.layout import Choice
+from kgzl.data.readers.layout import Choice
 from kgzl.data.split_data import Split
 from kgzl.data.splits import By
 

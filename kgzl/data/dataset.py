@@ -5,12 +5,17 @@ from collections.abc import Callable, Mapping, Sized
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
-from kgzl.data.candidate_lists import CandidateLists, read_candidate_lists
-from kgzl.data.files import suffix_of
-from kgzl.data.formats import READERS, Source
 from kgzl.data.knowledge_graph import KnowledgeGraph
-from kgzl.data.layout import Choice
-from kgzl.data.text_tables import EntityText, read_entity_texts, read_pools, read_relation_names
+from kgzl.data.readers.candidate_lists import CandidateLists, read_candidate_lists
+from kgzl.data.readers.files import suffix_of
+from kgzl.data.readers.formats import READERS, Source
+from kgzl.data.readers.layout import Choice
+from kgzl.data.readers.text_tables import (
+    EntityText,
+    read_entity_texts,
+    read_pools,
+    read_relation_names,
+)
 
 SPLITS = ("train", "valid", "test")
 TEXT_TABLES = ("entities", "relations")

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from kgzl.data.cells import as_text
-from kgzl.data.formats import Frame, Source
-from kgzl.data.grid import note
-from kgzl.data.layout import Choice
 from kgzl.data.numbering import by_first_appearance, repeated_rows
-from kgzl.data.tables import Table
-from kgzl.data.triples import PARTS, TRIPLES, false_rows, starts_like_a_header
+from kgzl.data.readers.cells import as_text
+from kgzl.data.readers.formats import Frame, Source
+from kgzl.data.readers.grid import note
+from kgzl.data.readers.layout import Choice
+from kgzl.data.readers.tables import Table
+from kgzl.data.readers.triples import PARTS, TRIPLES, false_rows, starts_like_a_header
 
 if TYPE_CHECKING:
     import dgl
@@ -84,13 +84,13 @@ class KnowledgeGraph:
     @classmethod
     def from_heterograph(cls, graph: "dgl.DGLGraph") -> Self:
         """A node that `to_heterograph` did not label is "id", or "type/id" among several types."""
-        from kgzl.data import heterograph
+        from kgzl.data.readers import heterograph
 
         return cls._from_ids(*heterograph.take_apart(graph))
 
     def to_heterograph(self) -> "dgl.DGLGraph":
         """One node for each entity id, which carries its label, and an edge type per relation."""
-        from kgzl.data import heterograph
+        from kgzl.data.readers import heterograph
 
         return heterograph.build(self.entities, {name: self.pairs(name) for name in self.relations})
 

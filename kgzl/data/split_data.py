@@ -11,11 +11,11 @@ import numpy as np
 
 from kgzl.data.dataset import SPLITS, Dataset
 from kgzl.data.folders import new_folder, require_vacant, write_tsv
-from kgzl.data.grid import TOP_ROWS, note
 from kgzl.data.knowledge_graph import KnowledgeGraph
 from kgzl.data.merging import subgraph, union
+from kgzl.data.readers.grid import TOP_ROWS, note
+from kgzl.data.readers.triples import PARTS, TRIPLES, starts_like_a_header
 from kgzl.data.splits import LEFT_OUT, By, split_graph
-from kgzl.data.triples import PARTS, TRIPLES, starts_like_a_header
 
 _BREAKS_A_ROW = re.compile("[\t\n\r\ufeff]")
 

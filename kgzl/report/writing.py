@@ -6,7 +6,7 @@ from pathlib import Path
 from kgzl import api
 from kgzl.data import Data, load_dataset
 from kgzl.data.folders import new_file
-from kgzl.data.layout import Choice
+from kgzl.data.readers.layout import Choice
 from kgzl.report.page import render
 from kgzl.training import Device
 from kgzl.training.files import writing

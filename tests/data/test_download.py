@@ -9,7 +9,8 @@ import threading
 import pytest
 
 from kgzl import load_dataset
-from kgzl.data import DownloadError, catalog, download, nell_zs
+from kgzl.data import DownloadError
+from kgzl.data.datasets import catalog, download, nell_zs
 
 TASKS = {
     "train": {"in": [["c:city:a", "in", "c:land:x"], ["c:city:b", "in", "c:land:y"]]},

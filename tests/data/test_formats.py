@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from kgzl import KnowledgeGraph, load_dataset
-from kgzl.data import Dataset, EntityText, files, numbering
+from kgzl.data import Dataset, EntityText, numbering
+from kgzl.data.readers import files
 
 HEADER = ("head", "relation", "tail")
 FACTS = [("Léa", "lives in", "São Tomé"), ("007", "knows", "NA"), ("Léa", "born", "2001-02-03")]

@@ -2,7 +2,7 @@
 
 import json
 
-from kgzl.data.download import PinnedFile
+from kgzl.data.datasets.download import PinnedFile
 from kgzl.data.folders import Tables
 
 _FOLDER = (

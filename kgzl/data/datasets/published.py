@@ -5,9 +5,9 @@ import tarfile
 from collections.abc import Mapping
 
 from kgzl.data.dataset import SPLITS
-from kgzl.data.download import PinnedFile
+from kgzl.data.datasets.download import PinnedFile
 from kgzl.data.folders import Tables
-from kgzl.data.text_tables import EntityText
+from kgzl.data.readers.text_tables import EntityText
 
 # Repositories that hold files of more than one data set, each at its pinned commit.
 CMR = "OreOZhao/CMR/3c0999a0ca299e6ba96a18685ee71a1650113c0f"

@@ -1,10 +1,10 @@
 """WN18RR (Dettmers et al. 2018) and its inductive split (Daza et al. 2021), with glosses."""
 
-from kgzl.data import published
-from kgzl.data.download import PinnedFile
+from kgzl.data.datasets import published
+from kgzl.data.datasets.download import PinnedFile
+from kgzl.data.datasets.published import CMR, CONVE, KG_BERT, Splits, fetch_mapping, pin
 from kgzl.data.folders import Tables
-from kgzl.data.published import CMR, CONVE, KG_BERT, Splits, fetch_mapping, pin
-from kgzl.data.text_tables import EntityText
+from kgzl.data.readers.text_tables import EntityText
 
 _ARCHIVE = PinnedFile(f"{CONVE}/WN18RR.tar.gz", "37f00f2a3e179a9a4862523169bffc7d7d70f7d0")
 _INDUCTIVE = pin(

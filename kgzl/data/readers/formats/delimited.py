@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kgzl.data.files import check_size, fault, read_utf8, suffix_of
-from kgzl.data.grid import TOP_ROWS, Grid
-from kgzl.data.layout import Layout
+from kgzl.data.readers.files import check_size, fault, read_utf8, suffix_of
+from kgzl.data.readers.grid import TOP_ROWS, Grid
+from kgzl.data.readers.layout import Layout
 
 SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar", " ": "space"}
 SAMPLED_CHARACTERS = 100_000  # of a top line; the csv module refuses much longer cells

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kgzl.data.cells import NOT_TEXT, Cells, as_joined_text, as_list, as_text, encode, take
-from kgzl.data.formats import Source, read_grid
-from kgzl.data.grid import note
-from kgzl.data.header import find_header
-from kgzl.data.layout import Layout
+from kgzl.data.readers.cells import NOT_TEXT, Cells, as_joined_text, as_list, as_text, encode, take
+from kgzl.data.readers.formats import Source, read_grid
+from kgzl.data.readers.grid import note
+from kgzl.data.readers.header import find_header
+from kgzl.data.readers.layout import Layout
 
 
 class Table:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import platformdirs
 
-from kgzl.data import fb15k_237, humanwiki, nell_zs, regenerated, sample, wn11_fb13, wn18rr
 from kgzl.data.dataset import Dataset
-from kgzl.data.download import DownloadError
+from kgzl.data.datasets import fb15k_237, humanwiki, nell_zs, regenerated, sample, wn11_fb13, wn18rr
+from kgzl.data.datasets.download import DownloadError
 from kgzl.data.folders import Tables, write_tables
-from kgzl.data.formats import Source
 from kgzl.data.knowledge_graph import KnowledgeGraph
-from kgzl.data.layout import Choice
+from kgzl.data.readers.formats import Source
+from kgzl.data.readers.layout import Choice
 
 Data = Source | KnowledgeGraph | Dataset  # or a DGL heterograph
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from kgzl.data.cells import NOT_TEXT, as_text
-from kgzl.data.files import fault, read_blocks
 from kgzl.data.numbering import Numbering
+from kgzl.data.readers.cells import NOT_TEXT, as_text
+from kgzl.data.readers.files import fault, read_blocks
 
 BLOCK_BYTES = 2**16
 

@@ -2,9 +2,9 @@
 
 import json
 
+from kgzl.data.datasets.published import fetch_mapping, fetch_splits, pin, with_texts
 from kgzl.data.folders import Tables
-from kgzl.data.published import fetch_mapping, fetch_splits, pin, with_texts
-from kgzl.data.text_tables import EntityText
+from kgzl.data.readers.text_tables import EntityText
 
 _FOLDER = "lrlbbzl/PReSA/4d399aca1f327ad57033db63eceb080562509b54/data/humans_wikidata_ind"
 _SPLITS = pin(

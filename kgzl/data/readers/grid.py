@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from kgzl.data.cells import Column, as_list, as_text, encode, take
-from kgzl.data.files import check_size, fault
+from kgzl.data.readers.cells import Column, as_list, as_text, encode, take
+from kgzl.data.readers.files import check_size, fault
 
 TOP_ROWS = 50  # the separator and the header are looked for among these
 Row = tuple[int, list[str]]  # index, cells

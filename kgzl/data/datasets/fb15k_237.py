@@ -2,11 +2,11 @@
 
 import json
 
-from kgzl.data import published
-from kgzl.data.download import PinnedFile
+from kgzl.data.datasets import published
+from kgzl.data.datasets.download import PinnedFile
+from kgzl.data.datasets.published import CMR, CONVE, KG_BERT, Splits, fetch_mapping, pin
 from kgzl.data.folders import Tables
-from kgzl.data.published import CMR, CONVE, KG_BERT, Splits, fetch_mapping, pin
-from kgzl.data.text_tables import EntityText
+from kgzl.data.readers.text_tables import EntityText
 
 _ARCHIVE = PinnedFile(f"{CONVE}/FB15k-237.tar.gz", "d87987f1028474a0aacd7739d88ef2c2a3a9a7b9")
 _INDUCTIVE = pin(

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from kgzl.data.files import check_size, fault, read_utf8, suffix_of
-from kgzl.data.formats.frames import from_arrow
-from kgzl.data.grid import Grid
-from kgzl.data.layout import Layout
+from kgzl.data.readers.files import check_size, fault, read_utf8, suffix_of
+from kgzl.data.readers.formats.frames import from_arrow
+from kgzl.data.readers.grid import Grid
+from kgzl.data.readers.layout import Layout
 
 ARROW_TYPES = {str: "large_string", int: "int64", float: "float64", bool: "bool"}
 BLOCK_BYTES = 2**24

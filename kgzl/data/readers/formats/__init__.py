@@ -5,11 +5,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from kgzl.data.files import fault, suffix_of
-from kgzl.data.formats import delimited, frames, json_rows, rdf, workbooks
-from kgzl.data.formats.frames import Frame
-from kgzl.data.grid import Grid
-from kgzl.data.layout import Layout
+from kgzl.data.readers.files import fault, suffix_of
+from kgzl.data.readers.formats import delimited, frames, json_rows, rdf, workbooks
+from kgzl.data.readers.formats.frames import Frame
+from kgzl.data.readers.grid import Grid
+from kgzl.data.readers.layout import Layout
 
 Source = str | PathLike[str] | Frame | Iterable[Any]
 

@@ -1,9 +1,9 @@
 """WN11 and FB13 (Socher et al. 2013), whose valid and test rows are labelled true or false."""
 
-from kgzl.data.download import PinnedFile
+from kgzl.data.datasets.download import PinnedFile
+from kgzl.data.datasets.published import KG_BERT, fetch_mapping, fetch_splits, pin, with_texts
 from kgzl.data.folders import Tables
-from kgzl.data.published import KG_BERT, fetch_mapping, fetch_splits, pin, with_texts
-from kgzl.data.text_tables import EntityText
+from kgzl.data.readers.text_tables import EntityText
 
 WN11 = pin(
     f"{KG_BERT}/data/WN11",

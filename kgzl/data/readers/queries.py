@@ -3,10 +3,10 @@
 import itertools
 from typing import NamedTuple
 
-from kgzl.data.formats import Source
-from kgzl.data.layout import Layout
-from kgzl.data.tables import Table
-from kgzl.data.triples import PARTS, TITLES, TRIPLES, false_rows
+from kgzl.data.readers.formats import Source
+from kgzl.data.readers.layout import Layout
+from kgzl.data.readers.tables import Table
+from kgzl.data.readers.triples import PARTS, TITLES, TRIPLES, false_rows
 
 OPEN_ENDS = ("", "?")
 QUERIES = Layout(

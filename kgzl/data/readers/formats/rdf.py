@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from kgzl.data.files import check_size, fault, read_utf8, suffix_of
-from kgzl.data.grid import Grid, note
-from kgzl.data.layout import Layout
+from kgzl.data.readers.files import check_size, fault, read_utf8, suffix_of
+from kgzl.data.readers.grid import Grid, note
+from kgzl.data.readers.layout import Layout
 
 BATCH_TRIPLES = 2**14  # held as Python strings at once
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from kgzl.data.cells import as_text
+from kgzl.data.readers.cells import as_text
 
 Choice = Sequence[str | int]  # header titles, or positions from 1
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kgzl.data.cells import encode
-from kgzl.data.files import check_size
+from kgzl.data.readers.cells import encode
+from kgzl.data.readers.files import check_size
 from kgzl.optional_dgl import require_dgl
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from kgzl.data.files import check_size, fault, read_bytes
-from kgzl.data.grid import Grid
-from kgzl.data.layout import Layout
+from kgzl.data.readers.files import check_size, fault, read_bytes
+from kgzl.data.readers.grid import Grid
+from kgzl.data.readers.layout import Layout
 
 # The column letters and row number of an .xlsx cell that is more than a style.
 FILLED_CELL = re.compile(rb'[<:]c r="([A-Z]+)(\d+)"[^>/]*>')

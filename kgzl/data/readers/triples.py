@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kgzl.data.header import unnamed_columns
-from kgzl.data.layout import Layout
-from kgzl.data.tables import Table
+from kgzl.data.readers.header import unnamed_columns
+from kgzl.data.readers.layout import Layout
+from kgzl.data.readers.tables import Table
 
 PARTS = ("head", "relation", "tail")
 

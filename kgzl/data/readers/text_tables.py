@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from kgzl.data.formats import Source
-from kgzl.data.layout import Layout
-from kgzl.data.tables import Table
+from kgzl.data.readers.formats import Source
+from kgzl.data.readers.layout import Layout
+from kgzl.data.readers.tables import Table
 
 RELATIONS = {"id": ("id",), "name": ("name", "label")}
 ENTITIES = {**RELATIONS, "description": ("description", "desc"), "types": ("types", "type")}

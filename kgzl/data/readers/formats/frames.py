@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any, Protocol, TypeGuard
 
-from kgzl.data.cells import Column
-from kgzl.data.files import check_size, fault, read_bytes
-from kgzl.data.grid import Grid
-from kgzl.data.layout import Layout
+from kgzl.data.readers.cells import Column
+from kgzl.data.readers.files import check_size, fault, read_bytes
+from kgzl.data.readers.grid import Grid
+from kgzl.data.readers.layout import Layout
 
 NAME = "The data frame"
 BATCH_ROWS = 2**12  # of a Parquet file, unpacked between checks of its size

@@ -4,8 +4,8 @@ import itertools
 from collections import Counter
 from typing import NamedTuple
 
-from kgzl.data.grid import Grid, Row
-from kgzl.data.layout import Layout, title_key
+from kgzl.data.readers.grid import Grid, Row
+from kgzl.data.readers.layout import Layout, title_key
 
 
 class Header(NamedTuple):

@@ -1,0 +1,1 @@
+"""From files, frames and graphs to tables of labels."""
