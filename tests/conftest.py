@@ -24,7 +24,7 @@ def pytest_runtest_setup(item):
 def cpu_by_default(request, monkeypatch):
     """Only tests marked `cuda` see a GPU, since others expect the CPU's exact repeatability."""
     if not request.node.get_closest_marker("cuda"):
-        monkeypatch.setattr("kgzl.training.devices.gpu_is_usable", lambda: False)
+        monkeypatch.setattr("kgzl.training.devices.sees_gpu", lambda: False)
 
 
 @pytest.fixture(autouse=True)

@@ -18,7 +18,7 @@ LARGEST_INT64 = 2**63 - 1
 MAX_BINS = 2**31 - 1
 
 
-def require_support(device: torch.device) -> None:
+def _require_support(device: torch.device) -> None:
     if device.type == "cuda" and not extension.has_cuda:
         raise ValueError(
             "This build of kgzl has no CUDA kernels; put nvcc on the PATH and rebuild with "
@@ -32,7 +32,7 @@ class Call:
     """Lends a native function torch's threads, stream and allocator, and keeps its results."""
 
     def __init__(self, device: torch.device) -> None:
-        require_support(device)
+        _require_support(device)
         self._device = device
         self._buffers: dict[str, Tensor] = {}
         self._scratch: list[Tensor] = []

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # Through settings like these, transformers would fetch and run code, or record a local path.
 UNSAFE_SETTINGS = ("_", "auto_map", "implementation", "quantization_config")
+# By default, transformers downloads and runs native kernels once a model is on a GPU.
+NO_HUB_KERNELS: dict[str, Any] = {"use_kernels": False}
 
 
 def open_pretrained(name: str) -> tuple["PreTrainedModel", Tokenizer]:
@@ -28,7 +30,11 @@ def open_pretrained(name: str) -> tuple["PreTrainedModel", Tokenizer]:
                 raise ValueError("it has a decoder too; choose a model like BERT")
             tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             transformer = AutoModel.from_pretrained(
-                name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+                name,
+                use_safetensors=True,
+                trust_remote_code=False,
+                dtype=torch.float32,
+                **NO_HUB_KERNELS,
             )
     except (OSError, ValueError) as error:
         cause = " ".join(str(error).split()).rstrip(".")
@@ -48,7 +54,7 @@ def rebuild_transformer(settings: dict[str, Any], weights: dict[str, Tensor]) ->
     architecture: Any = MODEL_MAPPING[type(config)]
     with _quietly():
         transformer, report = architecture.from_pretrained(
-            None, config=config, state_dict=weights, output_loading_info=True
+            None, config=config, state_dict=weights, output_loading_info=True, **NO_HUB_KERNELS
         )
     if report["missing_keys"]:
         raise ValueError(f"the encoder lacks {min(report['missing_keys'])}")

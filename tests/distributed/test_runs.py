@@ -103,7 +103,6 @@ def test_what_one_rank_refuses_both_refuse(ranks, name, message):
 @pytest.mark.parametrize(("wanted", "index"), [(None, 3), ("cuda", 3), ("cuda:1", 1)])
 def test_each_process_takes_the_gpu_of_its_local_rank(monkeypatch, wanted, index):
     monkeypatch.setenv("LOCAL_RANK", "3")
-    monkeypatch.setattr("kgzl.training.devices.gpu_is_usable", lambda: True)
-    monkeypatch.setattr("kgzl.ops.native.require_support", lambda _: None)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
+    monkeypatch.setattr("kgzl.training.devices.sees_gpu", lambda: True)
+    monkeypatch.setattr("kgzl.training.devices._require_working", lambda *_: None)
     assert choose_device(wanted) == torch.device("cuda", index)
