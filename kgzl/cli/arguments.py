@@ -89,6 +89,7 @@ def _evaluate(command: ArgumentParser) -> None:
 
 def _predict(command: ArgumentParser) -> None:
     _takes_model(command)
+    _takes_encoding(command)
     group = command.add_argument_group("what to ask")
     add = group.add_mutually_exclusive_group(required=True).add_argument
     add("--head", metavar="H", help="ask for this entity's tails")
@@ -153,6 +154,13 @@ def _takes_data(command: ArgumentParser, nargs: str | None = None) -> None:
         metavar="H,R,T",
         type=lambda text: [title.strip() for title in text.split(",")],
         help="the titles of the head, relation and tail columns, or their positions from 1",
+    )
+    _takes_encoding(command)
+
+
+def _takes_encoding(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--encoding", metavar="NAME", help="of text files that are not UTF-8, such as cp1252"
     )
 
 

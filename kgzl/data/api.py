@@ -11,9 +11,11 @@ from kgzl.data.split_data import Split
 from kgzl.data.splits import By
 
 
-def inspect(data: Data, *, columns: Choice | None = None) -> Inspection:
+def inspect(
+    data: Data, *, columns: Choice | None = None, encoding: str | None = None
+) -> Inspection:
     """Counts, degrees, and the leaks between splits."""
-    return inspect_dataset(load_dataset(data, columns))
+    return inspect_dataset(load_dataset(data, columns, encoding))
 
 
 def split(
@@ -25,6 +27,7 @@ def split(
     test: float = 0.1,
     seed: int = 0,
     columns: Choice | None = None,
+    encoding: str | None = None,
 ) -> Split:
     """Splits all of the data's facts anew, as `kgzl.data.splits.split_graph` describes.
 
@@ -32,7 +35,7 @@ def split(
     """
     if out is not None:
         require_vacant(Path(out))  # before the work, not after it
-    result = Split.of(load_dataset(data, columns), by, valid=valid, test=test, seed=seed)
+    result = Split.of(load_dataset(data, columns, encoding), by, valid=valid, test=test, seed=seed)
     if out is not None:
         result.save(out)
     return result

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sized
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
@@ -9,7 +10,7 @@ from kgzl.data.knowledge_graph import KnowledgeGraph
 from kgzl.data.readers.candidate_lists import CandidateLists, read_candidate_lists
 from kgzl.data.readers.files import suffix_of
 from kgzl.data.readers.formats import READERS, Source
-from kgzl.data.readers.layout import Choice
+from kgzl.data.readers.layout import Choice, as_json
 from kgzl.data.readers.text_tables import (
     EntityText,
     read_entity_texts,
@@ -34,18 +35,31 @@ class Dataset:
     Every split numbers its own entities and relations; they meet by label.
     """
 
-    def __init__(self, name: str, parts: Mapping[str, Part], columns: Choice | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        parts: Mapping[str, Part],
+        columns: Choice | None = None,
+        encoding: str | None = None,
+    ) -> None:
         """`parts` maps each split and table to a file, a frame or rows; a split, also to a graph.
 
-        `columns` chooses the head, relation and tail of every split that is not yet a graph.
+        `columns` chooses the head, relation and tail of every split that is not yet a graph,
+        and stays in `self.columns` as a list that JSON can hold. `encoding` is that of the text
+        files, if they are not UTF-8.
         """
         self.name = name
-        self._parts, self._columns = dict(parts), columns
+        self._parts, self._encoding = dict(parts), encoding
+        self.columns = as_json(columns)
         self._read: dict[str, object] = {}
 
     @classmethod
     def from_folder(
-        cls, folder: Path, name: str | None = None, columns: Choice | None = None
+        cls,
+        folder: Path,
+        name: str | None = None,
+        columns: Choice | None = None,
+        encoding: str | None = None,
     ) -> Self:
         files: dict[str, Path] = {}
         for path in sorted(folder.iterdir()):
@@ -55,7 +69,7 @@ class Dataset:
                 files[stem] = path
         if "train" not in files:
             raise FileNotFoundError(f"{folder} has no train file, such as train.tsv.")
-        return cls(name or folder.resolve().name, files, columns)
+        return cls(name or folder.resolve().name, files, columns, encoding)
 
     @property
     def splits(self) -> list[str]:
@@ -76,14 +90,14 @@ class Dataset:
     def without_test(self) -> "Dataset":
         """The same data without the test split. What either has read, the other need not."""
         parts = {stem: part for stem, part in self._parts.items() if not stem.startswith("test")}
-        rest = Dataset(self.name, parts, self._columns)
+        rest = Dataset(self.name, parts, self.columns, self._encoding)
         rest._read = self._read
         return rest
 
     def with_splits(self, name: str, splits: Mapping[str, KnowledgeGraph]) -> "Dataset":
         """Other splits with the same text. Candidates belong to the old splits, so they go."""
         texts: dict[str, Part] = {s: p for s, p in self._parts.items() if s in TEXT_TABLES}
-        return Dataset(name, {**splits, **texts})
+        return Dataset(name, {**splits, **texts}, encoding=self._encoding)
 
     @property
     def pools(self) -> dict[str, list[str]]:
@@ -122,11 +136,13 @@ class Dataset:
     def _read_split(self, part: Part) -> tuple[KnowledgeGraph, KnowledgeGraph]:
         if isinstance(part, KnowledgeGraph):
             return part, KnowledgeGraph.from_labels([])
-        return KnowledgeGraph.read_true_and_false(part, self._columns)
+        return KnowledgeGraph.read_true_and_false(part, self.columns, self._encoding)
 
-    def _table(self, stem: str, read: Callable[[Source], dict[str, T]]) -> dict[str, T]:
+    def _table(self, stem: str, read: Callable[..., dict[str, T]]) -> dict[str, T]:
         part = self._parts.get(stem, ())
-        return {} if isinstance(part, Sized) and len(part) == 0 else self._once(stem, read)
+        if isinstance(part, Sized) and len(part) == 0:
+            return {}
+        return self._once(stem, partial(read, encoding=self._encoding))
 
     def _once(self, stem: str, read: Callable[[Any], T]) -> T:
         if stem not in self._read:

@@ -44,19 +44,22 @@ class KnowledgeGraph:
         return _as_tensor(self.rows)
 
     @classmethod
-    def read(cls, path: Source, columns: Choice | None = None) -> Self:
+    def read(cls, path: Source, columns: Choice | None = None, encoding: str | None = None) -> Self:
         """Reads delimited text, Parquet, JSON Lines, Excel or RDF, any of which may be gzipped.
 
         Args:
             path: its suffix gives the format.
             columns: the head's, relation's and tail's header titles, or positions from 1.
+            encoding: that of a text file that is not UTF-8 and has no byte-order mark.
         """
-        return cls.read_true_and_false(path, columns)[0]
+        return cls.read_true_and_false(path, columns, encoding)[0]
 
     @classmethod
-    def read_true_and_false(cls, path: Source, columns: Choice | None = None) -> tuple[Self, Self]:
+    def read_true_and_false(
+        cls, path: Source, columns: Choice | None = None, encoding: str | None = None
+    ) -> tuple[Self, Self]:
         """A table's facts, and its rows marked false, each with a numbering of its own."""
-        table = Table(path, TRIPLES.choosing(columns))
+        table = Table(path, TRIPLES.choosing(columns), encoding)
         is_false = false_rows(table)
         if is_false.all():
             raise ValueError(f"{table.source} holds no {'true ' if len(table) else ''}triples.")

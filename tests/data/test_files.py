@@ -49,7 +49,7 @@ def test_ids_follow_first_appearance_and_repeats_go(tmp_path):
         "head,relation,tail,label\n" + CSV.replace("\n", ",1\n") + "x,knows,y,-1\n",
         TSV.encode("utf-8-sig"),
         TSV.encode("utf-16"),
-        TSV.encode("cp1252"),
+        TSV.encode("utf-32"),
     ],
 )
 def test_files_as_people_save_them(tmp_path, content):

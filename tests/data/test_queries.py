@@ -92,3 +92,10 @@ def test_a_label_is_not_taken_for_a_header_or_a_quote(file):
 def test_a_broken_file_is_named_with_its_cause(file, read, content, message):
     with pytest.raises(ValueError, match=f"input.txt.*{message}"):
         read(file(content))
+
+
+def test_the_relation_that_examples_name_can_be_checked():
+    named = []
+    read_pairs([("a", "b")], check_relation=named.append)
+    read_pairs([("a", "r", "b"), ("c", "r", "d")], check_relation=named.append)
+    assert named == ["r"]

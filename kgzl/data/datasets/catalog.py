@@ -34,7 +34,7 @@ REGENERATED = {
 }
 
 
-def load_dataset(data: Data, columns: Choice | None = None) -> Dataset:
+def load_dataset(data: Data, columns: Choice | None = None, encoding: str | None = None) -> Dataset:
     """Opens a graph, a table of triples, a data folder, or a data set by name.
 
     A name is looked up under `$KGZL_DATA`, then in the cache, and then downloaded.
@@ -42,6 +42,7 @@ def load_dataset(data: Data, columns: Choice | None = None) -> Dataset:
     Args:
         data: a graph may be a DGL heterograph, and a table a file, a data frame or a list of rows.
         columns: the head's, relation's and tail's header titles, or positions from 1.
+        encoding: that of text files that are not UTF-8 and have no byte-order mark.
     """
     if hasattr(data, "canonical_etypes"):
         data = KnowledgeGraph.from_heterograph(data)
@@ -52,12 +53,12 @@ def load_dataset(data: Data, columns: Choice | None = None) -> Dataset:
         return Dataset("table", {"train": data}, columns)
     path = Path(data)
     if path.is_dir():
-        return Dataset.from_folder(path, columns=columns)
+        return Dataset.from_folder(path, columns=columns, encoding=encoding)
     if path.exists():
-        return Dataset(path.name, {"train": path}, columns)
+        return Dataset(path.name, {"train": path}, columns, encoding)
     if not isinstance(data, str) or path.name != data:
         raise FileNotFoundError(f"There is no file or folder {path}.")
-    return _load_named(data, columns)
+    return _load_named(data, columns, encoding)
 
 
 def _refuse_columns(columns: Choice | None) -> None:
@@ -69,15 +70,15 @@ def cache_folder() -> Path:
     return Path(os.environ.get("KGZL_CACHE") or platformdirs.user_cache_dir("kgzl"))
 
 
-def _load_named(name: str, columns: Choice | None) -> Dataset:
+def _load_named(name: str, columns: Choice | None, encoding: str | None) -> Dataset:
     if name == "sample":
         _refuse_columns(columns)
         return sample.dataset()
     if (root := os.environ.get("KGZL_DATA")) and (Path(root) / name).is_dir():
-        return Dataset.from_folder(Path(root) / name, name, columns)
+        return Dataset.from_folder(Path(root) / name, name, columns, encoding)
     if name in REGENERATED:
         regenerate, source = REGENERATED[name]
-        return regenerate(_load_named(source, columns))
+        return regenerate(_load_named(source, columns, encoding))
     folder = cache_folder() / name
     if not folder.is_dir():
         _download(name, folder)

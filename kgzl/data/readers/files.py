@@ -1,8 +1,8 @@
 """Turns a file into bytes, within the limits that every format shares."""
 
+import codecs
 import gzip
 import zlib
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +11,13 @@ MAX_ROWS = 100_000_000
 MAX_COLUMNS = 1_000  # of text and workbooks, whose short rows are filled up
 MAX_CELLS = 100_000_000  # of a sheet, whose gaps are filled up too
 BLOCK_BYTES = 2**24
+BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "UTF-8",
+    codecs.BOM_UTF32_LE: "UTF-32",  # before UTF-16's mark, with which it starts
+    codecs.BOM_UTF32_BE: "UTF-32",
+    codecs.BOM_UTF16_LE: "UTF-16",
+    codecs.BOM_UTF16_BE: "UTF-16",
+}
 
 
 def fault(source: object, cause: str, place: str | None = None) -> ValueError:
@@ -53,16 +60,35 @@ def read_bytes(path: Path) -> bytes:
     return b"".join(read_blocks(path, max(path.stat().st_size, BLOCK_BYTES)))  # one is not copied
 
 
-def read_utf8(path: Path) -> bytes:
-    """A text file as UTF-8 with Unix line ends, however it was saved."""
-    from bs4.dammit import UnicodeDammit
+def read_utf8(path: Path, encoding: str | None) -> bytes:
+    """Returns a text file as UTF-8 with Unix line ends.
 
-    if not (data := read_bytes(path)):
-        return data
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup
-    if text is None or decoded.contains_replacement_characters or "\0" in text:
-        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
-    if decoded.original_encoding != "utf-8" or "\ufeff" in text or data.startswith(BOM_UTF8):
+    A byte-order mark says how the file is encoded. Without one it is `encoding`, or else UTF-8.
+    """
+    data = read_bytes(path)
+    marked = (name for mark, name in BYTE_ORDER_MARKS.items() if data.startswith(mark))
+    encoding = next(marked, encoding or "UTF-8")
+    try:
+        text = data.decode(encoding)
+    except LookupError:
+        raise ValueError(f"{encoding!r} is not the name of an encoding, such as cp1252.") from None
+    except UnicodeDecodeError as error:
+        raise _not_text(path, encoding, data[: error.start].decode(encoding, "replace")) from None
+    if "\0" in text:  # as in UTF-16 without its mark, which is also valid UTF-8
+        raise _not_text(path, encoding, text[: text.index("\0")])
+    if encoding != "UTF-8" or "\ufeff" in text:
         data = text.replace("\ufeff", "").encode()  # joined files have byte-order marks inside
+    return _with_unix_line_ends(data)
+
+
+def _with_unix_line_ends(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def _not_text(path: Path, encoding: str, text_before: str) -> ValueError:
+    line = _with_unix_line_ends(text_before.encode()).count(b"\n") + 1
+    cause = (
+        f"this is not text in {encoding}; save the file as UTF-8, or name the encoding that all "
+        "of it is in with --encoding (encoding= in Python), such as cp1252, cp1251 or gb18030"
+    )
+    return fault(path, cause, f"line {line}")

@@ -71,6 +71,13 @@ class Layout:
         return Layout(titles | others, [list(titles)], filled=self.filled, positions=positions)
 
 
+def as_json(columns: Choice | None) -> Choice | None:
+    """Returns the same choice in types that JSON holds. A lone string stays, to be refused."""
+    if columns is None or isinstance(columns, str):
+        return columns
+    return [column if isinstance(column, int) else as_text(column) for column in columns]
+
+
 def title_key(title: str) -> str:
     """Titles match whatever their case, however their words are joined, and after a #."""
     return re.sub(r"[\s_-]+", " ", title.lstrip("# ").strip().casefold())

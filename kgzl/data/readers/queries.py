@@ -1,6 +1,7 @@
 """Reads what a prediction takes: queries, example pairs and candidates."""
 
 import itertools
+from collections.abc import Callable
 from typing import NamedTuple
 
 from kgzl.data.readers.formats import Source
@@ -38,9 +39,9 @@ class Query(NamedTuple):
     tail: str | None
 
 
-def read_queries(source: Source) -> list[Query]:
+def read_queries(source: Source, encoding: str | None = None) -> list[Query]:
     """One query for each row, in order. Its open end is empty, "?", or has no column."""
-    table = _open(source, QUERIES, "queries")
+    table = _open(source, QUERIES, encoding, "queries")
     queries = []
     for row, (head, relation, tail) in enumerate(table.rows(*PARTS)):
         if head in OPEN_ENDS and tail in OPEN_ENDS:
@@ -52,25 +53,34 @@ def read_queries(source: Source) -> list[Query]:
     return queries
 
 
-def read_pairs(source: Source) -> list[tuple[str, str]]:
-    """The distinct (head, tail) examples of one relation, from pairs or from triples."""
-    table = _open(source, PAIRS, "pairs")
+def read_pairs(
+    source: Source,
+    encoding: str | None = None,
+    check_relation: Callable[[str], object] | None = None,
+) -> list[tuple[str, str]]:
+    """Returns the distinct (head, tail) examples of one relation, from pairs or from triples.
+
+    If the table names its relation, `check_relation` is called with that label, and may raise.
+    """
+    table = _open(source, PAIRS, encoding, "pairs")
     relations = table.column("relation")
     for row, relation in enumerate(relations):
         if relation != relations[0]:
             cause = f"examples are of one relation, but {relation!r} follows {relations[0]!r}"
             raise table.error(cause, row)
+    if check_relation and relations[0]:
+        check_relation(relations[0])
     pairs = zip(table.column("head"), table.column("tail"), strict=True)
     return list(dict.fromkeys(itertools.compress(pairs, ~false_rows(table))))
 
 
-def read_labels(source: Source) -> list[str]:
+def read_labels(source: Source, encoding: str | None = None) -> list[str]:
     """The distinct labels of a list with one to a line, or of a table's id column."""
-    return list(dict.fromkeys(_open(source, LABELS, "labels").column("entity")))
+    return list(dict.fromkeys(_open(source, LABELS, encoding, "labels").column("entity")))
 
 
-def _open(source: Source, layout: Layout, content: str) -> Table:
-    table = Table(source, layout)
+def _open(source: Source, layout: Layout, encoding: str | None, content: str) -> Table:
+    table = Table(source, layout, encoding)
     if not len(table):
         raise ValueError(f"{table.source} holds no {content}.")
     return table

@@ -20,8 +20,8 @@ class Table:
         notes: what was left out.
     """
 
-    def __init__(self, source: Source, layout: Layout) -> None:
-        self._grid = grid = read_grid(source, layout)
+    def __init__(self, source: Source, layout: Layout, encoding: str | None = None) -> None:
+        self._grid = grid = read_grid(source, layout, encoding)
         self.layout = layout
         self.source = grid.source
         self.header = find_header(grid, layout)

@@ -34,27 +34,31 @@ class EntityText:
         object.__setattr__(self, "types", tuple(filter(None, map(str.strip, types))))
 
 
-def read_entity_texts(source: Source) -> dict[str, EntityText]:
+def read_entity_texts(source: Source, encoding: str | None = None) -> dict[str, EntityText]:
     return {
         label: EntityText(name or label, description, tuple(types.split("|")))
-        for label, name, description, types in _read_by_id(source, ENTITIES)
+        for label, name, description, types in _read_by_id(source, ENTITIES, encoding)
     }
 
 
-def read_relation_names(source: Source) -> dict[str, str]:
-    return {label: name or label for label, name in _read_by_id(source, RELATIONS)}
+def read_relation_names(source: Source, encoding: str | None = None) -> dict[str, str]:
+    return {label: name or label for label, name in _read_by_id(source, RELATIONS, encoding)}
 
 
-def read_pools(source: Source) -> dict[str, list[str]]:
+def read_pools(source: Source, encoding: str | None = None) -> dict[str, list[str]]:
     pools: dict[str, list[str]] = {}
-    for relation, entity in Table(source, POOLS).rows("relation", "entity"):
+    for relation, entity in Table(source, POOLS, encoding).rows("relation", "entity"):
         pools.setdefault(relation, []).append(entity)
     return pools
 
 
-def _read_by_id(source: Source, titles: Mapping[str, Sequence[str]]) -> list[tuple[str, ...]]:
+def _read_by_id(
+    source: Source, titles: Mapping[str, Sequence[str]], encoding: str | None
+) -> list[tuple[str, ...]]:
     """An id may be repeated only with the same text."""
-    table = Table(source, Layout(titles, [("id",)], filled=("id",), short_rows=True, prose=True))
+    table = Table(
+        source, Layout(titles, [("id",)], filled=("id",), short_rows=True, prose=True), encoding
+    )
     rows = list(table.rows(*titles))
     first_rows: dict[str, int] = {}
     for index, row in enumerate(rows):

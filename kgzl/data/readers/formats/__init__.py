@@ -13,7 +13,7 @@ from kgzl.data.readers.layout import Layout
 
 Source = str | PathLike[str] | Frame | Iterable[Any]
 
-READERS: dict[str, Callable[[Path, Layout], Grid]] = {
+READERS: dict[str, Callable[[Path, Layout, str | None], Grid]] = {
     **dict.fromkeys(["", ".tsv", ".csv", ".txt"], delimited.read),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], json_rows.read),
     **dict.fromkeys([".parquet", ".pq"], frames.read_parquet),
@@ -24,13 +24,13 @@ READERS: dict[str, Callable[[Path, Layout], Grid]] = {
 UNREAD_SUFFIXES = {".rdf", ".owl", ".xml", ".n3", ".nq", ".trig", ".jsonld"}
 
 
-def read_grid(source: Source, layout: Layout) -> Grid:
+def read_grid(source: Source, layout: Layout, encoding: str | None) -> Grid:
     """The layout only helps to tell which separator, or which sheet, holds the table."""
     if isinstance(source, str | PathLike):
         path = Path(source)
         if (suffix := suffix_of(path)) in UNREAD_SUFFIXES:
             raise fault(path, f"kgzl does not read {suffix}; convert it to N-Triples or Turtle")
-        return READERS.get(suffix, delimited.read)(path, layout)
+        return READERS.get(suffix, delimited.read)(path, layout, encoding)
     if frames.is_frame(source):
         return frames.read_frame(source)
     if not isinstance(source, Iterable) or isinstance(source, Mapping | bytes):

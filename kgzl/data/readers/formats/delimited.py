@@ -33,8 +33,8 @@ class Dialect(NamedTuple):
         return [next(csv.reader([line], **options)) for line in lines]
 
 
-def read(path: Path, layout: Layout) -> Grid:
-    data = read_utf8(path)
+def read(path: Path, layout: Layout, encoding: str | None) -> Grid:
+    data = read_utf8(path, encoding)
     lines = (line[0].decode()[:SAMPLED_CHARACTERS] for line in re.finditer(b".+", data))
     if not (top := list(itertools.islice(filter(str.strip, lines), TOP_ROWS))):
         return Grid(str(path), [])

@@ -35,7 +35,7 @@ def read_frame(frame: Any) -> Grid:
     return from_arrow(NAME, frame.to_arrow() if hasattr(frame, "to_arrow") else pa.table(frame))
 
 
-def read_parquet(path: Path, layout: Layout) -> Grid:
+def read_parquet(path: Path, layout: Layout, encoding: str | None) -> Grid:
     import pyarrow as pa
 
     data = read_bytes(path)

@@ -18,8 +18,8 @@ BLOCK_BYTES = 2**24
 LIST_OF_OBJECTS = re.compile(rb"\s*\[\s*{")
 
 
-def read(path: Path, layout: Layout) -> Grid:
-    data = read_utf8(path)
+def read(path: Path, layout: Layout, encoding: str | None) -> Grid:
+    data = read_utf8(path, encoding)
     if (suffix_of(path) == ".json" and data.strip()) or LIST_OF_OBJECTS.match(data):
         try:
             return _from_document(path, _decode(path, data), layout)

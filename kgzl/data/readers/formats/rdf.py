@@ -13,11 +13,11 @@ from kgzl.data.readers.layout import Layout
 BATCH_TRIPLES = 2**14  # held as Python strings at once
 
 
-def read(path: Path, layout: Layout) -> Grid:
+def read(path: Path, layout: Layout, encoding: str | None) -> Grid:
     import pyarrow as pa
 
     left_out: Counter[str] = Counter()
-    labels = _labels(path, left_out)
+    labels = _labels(path, encoding, left_out)
     batches, size, rows = [], 0, 0
     try:
         while batch := list(itertools.islice(labels, 3 * BATCH_TRIPLES)):
@@ -34,11 +34,11 @@ def read(path: Path, layout: Layout) -> Grid:
     return Grid(str(path), columns, titles=titles, unit="triple", notes=notes)
 
 
-def _labels(path: Path, left_out: Counter[str]) -> Iterator[str]:
+def _labels(path: Path, encoding: str | None, left_out: Counter[str]) -> Iterator[str]:
     """The subject, predicate and object of each triple that joins two nodes."""
     from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 
-    data = read_utf8(path)
+    data = read_utf8(path, encoding)
     is_turtle = suffix_of(path) == ".ttl"
     written = set(re.findall(r"_:([^\s,;()\[\]<>\"#]*[\w-])", data.decode())) if is_turtle else ()
     anonymous: dict[str, str] = {}

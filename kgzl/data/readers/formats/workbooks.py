@@ -14,7 +14,7 @@ from kgzl.data.readers.layout import Layout
 FILLED_CELL = re.compile(rb'[<:]c r="([A-Z]+)(\d+)"[^>/]*>')
 
 
-def read(path: Path, layout: Layout) -> Grid:
+def read(path: Path, layout: Layout, encoding: str | None) -> Grid:
     """The one sheet that holds the table. Others may hold notes."""
     from python_calamine import CalamineError, CalamineWorkbook
 
