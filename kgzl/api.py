@@ -24,6 +24,7 @@ class Kind(NamedTuple):
     presets: Mapping[str, Config]
     train: Callable[..., Model]
     unpack: Callable[[SavedModel], sazrl_plus.SazrlPlus | sazrl.Sazrl | presa.Presa]
+    needs_kernels: bool = True  # it calls native ops, so a GPU serves it only with their kernels
 
 
 KINDS = {
@@ -31,7 +32,7 @@ KINDS = {
         sazrl_plus.PRESETS, sazrl_plus.train_sazrl_plus, sazrl_plus.SazrlPlus.from_saved
     ),
     "sazrl": Kind(sazrl.PRESETS, sazrl.train_sazrl, sazrl.Sazrl.from_saved),
-    "presa": Kind(presa.PRESETS, presa.train_presa, presa.unpack),
+    "presa": Kind(presa.PRESETS, presa.train_presa, presa.unpack, needs_kernels=False),
 }
 
 
@@ -74,14 +75,14 @@ def train(
         if tensorboard:
             require_tensorboard()
         config = configure(model, preset, settings)
-        place, reporter = choose_device(device), Progress(progress)
+        name = next(n for n in KINDS if isinstance(config, type(KINDS[n].presets["default"])))
+        kind = KINDS[name]
+        place, reporter = choose_device(device, kind.needs_kernels), Progress(progress)
         dataset = load_dataset(data, columns).without_test()
         if not len(dataset.train):
             raise ValueError("The graph holds no triples.")
     if notes := dataset.train.notes:
         reporter.say(f"Left out of {dataset.name}: {', '.join(notes)}")
-    name = next(n for n, kind in KINDS.items() if isinstance(config, type(kind.presets["default"])))
-    kind = KINDS[name]
     is_identified = out is not None or distributed.size() > 1  # it reads all of the data
     identity = identify_run(name, config, dataset, place) if is_identified else {}
     for part, own in {**identity, "having an out folder": out is not None}.items():
@@ -102,21 +103,26 @@ def train(
 
 def load(folder: str | PathLike[str], device: Device = None) -> Model:
     """Opens a saved model. It needs nothing but its folder. `device` is as in `train`."""
-    place = choose_device(device)
-    return _unpack(SavedModel.read(Path(folder)), folder, place)
+    saved = SavedModel.read(Path(folder))
+    return _unpack(saved, folder, choose_device(device, _kind_of(saved, folder).needs_kernels))
 
 
 def load_on_leader(folder: str | PathLike[str], device: Device = None) -> Model:
     """`load` for all processes under torchrun at once. Only rank 0's machine needs the folder."""
     distributed.join()
+    saved = SavedModel.read_on_leader(Path(folder))
     with distributed.shared_refusals():
-        place = choose_device(device)
-    return _unpack(SavedModel.read_on_leader(Path(folder)), folder, place)
+        place = choose_device(device, _kind_of(saved, folder).needs_kernels)
+    return _unpack(saved, folder, place)
+
+
+def _kind_of(saved: SavedModel, folder: str | PathLike[str]) -> Kind:
+    if saved.kind not in KINDS:
+        raise ValueError(f"{folder} holds a model of kind {saved.kind!r}, which this kgzl lacks.")
+    return KINDS[saved.kind]
 
 
 def _unpack(saved: SavedModel, folder: str | PathLike[str], place: torch.device) -> Model:
-    if saved.kind not in KINDS:
-        raise ValueError(f"{folder} holds a model of kind {saved.kind!r}, which this kgzl lacks.")
     try:
         model = KINDS[saved.kind].unpack(saved)
     except (ImportError, MemoryError):

@@ -3,8 +3,11 @@
 import pytest
 import torch
 
+import kgzl
+from kgzl import api
 from kgzl.ops import native
 from kgzl.training import choose_device, devices
+from tests.conftest import TINY
 
 OLD_DRIVER = "CUDA driver version is insufficient for CUDA runtime version"
 NO_IMAGE = "no kernel image is available for execution on the device"
@@ -50,3 +53,18 @@ def test_a_card_that_torch_cannot_use_is_no_model_s_default(gpu, monkeypatch, ca
     monkeypatch.setattr(torch, "ones", failing(NO_IMAGE))
     assert choose_device(None, needs_kernels=False).type == "cpu"
     assert NO_IMAGE in caplog.text
+
+
+@pytest.mark.parametrize("load", [api.load, api.load_on_leader])
+def test_only_presa_asks_for_no_kernels(load, people, sample, presa_config, tmp_path, monkeypatch):
+    asked = []
+
+    def choose(_, needs_kernels=True):
+        asked.append(needs_kernels)
+        return torch.device("cpu")
+
+    monkeypatch.setattr(api, "choose_device", choose)
+    for name, data, config in ("presa", people, presa_config), ("sazrl", sample, TINY):
+        kgzl.train(data, config, tmp_path / name, progress=False, epochs=1)
+        load(tmp_path / name)
+    assert asked == [False, False, True, True]

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from kgzl.text import Prompt, TextEncoder, open_pretrained
+from kgzl.text.pretrained import describe_transformer, rebuild_transformer
 from tests.tiny_text import make_encoder
 
 ARCHITECTURES = ["bert", "mpnet", "distilbert", "roberta"]
@@ -111,3 +112,18 @@ def test_an_encoder_that_brings_its_own_code_is_refused(tmp_path):
     config.write_text(json.dumps(json.loads(config.read_text()) | own))
     with pytest.raises(ValueError, match=r"Could not open the encoder.*custom code"):
         open_pretrained(str(tmp_path))
+
+
+def test_transformers_is_told_to_fetch_no_kernels(tiny_encoder, monkeypatch):
+    from transformers import PreTrainedModel
+
+    original, asked = PreTrainedModel.from_pretrained.__func__, []
+
+    def watch(cls, *arguments, **options):
+        asked.append(options.get("use_kernels"))
+        return original(cls, *arguments, **options)
+
+    monkeypatch.setattr(PreTrainedModel, "from_pretrained", classmethod(watch))
+    transformer, _ = open_pretrained(tiny_encoder)
+    rebuild_transformer(describe_transformer(transformer), transformer.state_dict())
+    assert asked == [False, False]
