@@ -9,11 +9,13 @@ import resource
 import time
 from pathlib import Path
 
+import torch
 from timing import hardware
 
 import kgzl
 from kgzl.data import Dataset
 from kgzl.evaluation import metrics_table
+from kgzl.presa import PRESETS
 
 # Tables 2 to 5 of the PReSA paper.
 PUBLISHED = {
@@ -42,20 +44,30 @@ def report(model: kgzl.Model, data: Dataset, published: dict[str, float]) -> Non
     print(f"{result.protocol}\n{metrics_table(rows)}")
 
 
+def cost(device: torch.device, seconds: float, core_seconds: float) -> str:
+    """A training's time, and the process's peak memory on that device."""
+    if device.type == "cuda":
+        return f"{seconds:.0f} s, {torch.cuda.max_memory_allocated(device) / 1e9:.1f} GB"
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return f"{core_seconds / 60:.0f} core-minutes, {peak / 1e9:.1f} GB"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="*", default=list(PUBLISHED))
+    parser.add_argument("--preset", choices=PRESETS, default="default")
     parser.add_argument("--settings", type=json.loads, default={}, help="as a JSON object")
+    parser.add_argument("--device", help="default: the GPU if one is usable")
     parser.add_argument("--runs", type=Path, default=Path("runs"))
     arguments = parser.parse_args()
 
+    options = {"preset": arguments.preset, "device": arguments.device, **arguments.settings}
     for name in arguments.data:
-        data, start = kgzl.load_dataset(name), time.process_time()
-        out = arguments.runs / f"{name}-presa"
-        model = kgzl.train(data, "presa", out, resume=True, **arguments.settings)
-        minutes = (time.process_time() - start) / 60
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-        print(f"\n{minutes:.0f} core-minutes, {peak:.1f} GB so far; {hardware(model.device)}")
+        data, out = kgzl.load_dataset(name), arguments.runs / f"{name}-presa-{arguments.preset}"
+        start, core_start = time.perf_counter(), time.process_time()
+        model = kgzl.train(data, "presa", out, resume=True, **options)
+        spent = cost(model.device, time.perf_counter() - start, time.process_time() - core_start)
+        print(f"\n{spent} so far; {hardware(model.device)}")
         report(model, data, PUBLISHED[name])
 
 
