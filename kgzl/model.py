@@ -8,8 +8,7 @@ from typing import Any, Self, TypeVar
 
 from torch import Tensor
 
-from kgzl.data import Dataset, EntityText, KnowledgeGraph, read_pairs, read_queries
-from kgzl.data.readers.cells import as_text
+from kgzl.data import Dataset, EntityText, KnowledgeGraph, read_queries
 from kgzl.data.readers.formats import Source
 from kgzl.evaluation import Direction, End, Evaluator
 from kgzl.prediction import (
@@ -21,10 +20,12 @@ from kgzl.prediction import (
     VectorFormat,
     export_vectors,
 )
+from kgzl.prediction.candidates import choose_candidates
+from kgzl.prediction.examples import Examples, read_examples
+from kgzl.prediction.matching import Matcher
 from kgzl.prediction.spelling import entity_speller
 from kgzl.training import SavedModel
 
-Examples = Source  # (head, tail) rows, or a file or a frame of them
 NewEntities = Mapping[str, EntityText] | Iterable[EntityText] | str | PathLike[str]
 T = TypeVar("T")
 
@@ -73,12 +74,13 @@ class Model(ABC):
         """[N] scores of all entities, for an anchor that is not one of them."""
         raise self._reads_no_text()
 
-    def add_entities(self, entities: NewEntities) -> None:
+    def add_entities(self, entities: NewEntities, *, encoding: str | None = None) -> None:
         """Makes new entities anchors and candidates, without training or changing other scores.
 
         Args:
             entities: texts by label; texts whose names are their labels; or the path of a table
                 like a data folder's `entities`. A label that the model has must have the same text.
+            encoding: that of the table, if it is not UTF-8.
         """
         raise self._reads_no_text()
 
@@ -120,13 +122,16 @@ class Model(ABC):
         relation: str,
         candidates: Sequence[str],
         examples: Examples | None = None,
+        *,
+        encoding: str | None = None,
     ) -> Tensor:
         """[len(heads), len(candidates)] scores of (head, relation, candidate); higher is likelier.
 
         Known facts are scored like any other. `examples` are known (head, tail) pairs of the
-        relation, and a model that cannot use them raises a ValueError.
+        relation, and a model that cannot use them raises a ValueError. `encoding` is that of a
+        file of them, if it is not UTF-8.
         """
-        return self._score_labels(heads, relation, candidates, "tail", examples)
+        return self._score_labels(heads, relation, candidates, "tail", examples, encoding)
 
     def score_heads(
         self,
@@ -134,9 +139,11 @@ class Model(ABC):
         relation: str,
         candidates: Sequence[str],
         examples: Examples | None = None,
+        *,
+        encoding: str | None = None,
     ) -> Tensor:
         """[len(tails), len(candidates)] scores of (candidate, relation, tail), as `score_tails`."""
-        return self._score_labels(tails, relation, candidates, "head", examples)
+        return self._score_labels(tails, relation, candidates, "head", examples, encoding)
 
     def predict(
         self,
@@ -150,6 +157,7 @@ class Model(ABC):
         known: KnownFacts = "hide",
         examples: Examples | None = None,
         explain: bool = False,
+        encoding: str | None = None,
     ) -> Answers:
         """The likeliest tails for a `head`, or heads for a `tail`, best first.
 
@@ -161,11 +169,17 @@ class Model(ABC):
                 "flag" them.
             examples: known (head, tail) pairs of the relation, or a file of them.
             explain: also give similar seen relations, and the paths that support each answer.
+            encoding: that of the files, if they are not UTF-8.
         """
-        model = self._given(examples, [relation])
-        head, tail = map(self._find_anchor, (head, tail))
-        predictor = Predictor(model, top, candidates, of_type, known, explain)
-        return predictor.answer([(head, relation, tail)])
+        matcher = Matcher(self)
+        relation = matcher.relation(relation)
+        model = self._given(examples, [relation], matcher, encoding)
+        head, tail = (
+            end if isinstance(end, EntityText | None) else matcher.entity(end)
+            for end in (head, tail)
+        )
+        pool = choose_candidates(self, matcher, candidates, of_type, encoding)
+        return Predictor(model, matcher, top, pool, known, explain).answer([(head, relation, tail)])
 
     def predict_many(
         self,
@@ -177,16 +191,18 @@ class Model(ABC):
         known: KnownFacts = "hide",
         examples: Examples | None = None,
         explain: bool = False,
+        encoding: str | None = None,
     ) -> Answers:
-        """As `predict`, but a query with an unknown entity gets a notice and stops no other.
+        """As `predict`, but an unknown or ambiguous label gets a notice and stops no other query.
 
         Args:
             queries: a file, a data frame, or (head, relation, tail) rows with None for one end.
             examples: of the one relation that all the queries must then have.
         """
-        rows = read_queries(queries)
-        model = self._given(examples, (query.relation for query in rows))
-        return Predictor(model, top, candidates, of_type, known, explain).answer(rows)
+        rows, matcher = read_queries(queries, encoding), Matcher(self)
+        model = self._given(examples, (query.relation for query in rows), matcher, encoding)
+        pool = choose_candidates(self, matcher, candidates, of_type, encoding)
+        return Predictor(model, matcher, top, pool, known, explain).answer(rows)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes all that `kgzl.load` needs to a new or empty folder."""
@@ -198,13 +214,15 @@ class Model(ABC):
 
     def find_entities(self, labels: Iterable[str]) -> Tensor:
         """[len(labels)] ids. An unknown label is a ValueError that names the nearest ones."""
-        return self.graph.find_entities(labels, self.lacks)
+        ids = (matcher := Matcher(self)).entity_ids(labels)
+        matcher.warn(stacklevel=2)
+        return ids
 
     def find_relation(self, relation: str) -> str:
-        """The label that the user means."""
-        if not isinstance(relation, str) or not relation.strip():
-            raise ValueError(f"The relation must be a label, not {relation!r}.")
-        return relation if relation in self.graph.relation_ids else as_text(relation)
+        """Returns the label that the user means, with a warning if it is not the one given."""
+        label = (matcher := Matcher(self)).relation(relation)
+        matcher.warn(stacklevel=2)
+        return label
 
     def lacks(self, entity: str, suggest: bool = True) -> str:
         """The message for an unknown entity."""
@@ -226,28 +244,33 @@ class Model(ABC):
         candidates: Sequence[str],
         missing: End,
         examples: Examples | None,
+        encoding: str | None,
     ) -> Tensor:
-        model = self._given(examples, [relation])
-        relation, find = self.find_relation(relation), self.find_entities
-        return model.score_ids(find(anchors), relation, find(candidates), missing).cpu()
+        matcher = Matcher(self)
+        relation = matcher.relation(relation)
+        model = self._given(examples, [relation], matcher, encoding)
+        rows, columns = matcher.entity_ids(anchors), matcher.entity_ids(candidates)
+        matcher.warn(stacklevel=3)
+        return model.score_ids(rows, relation, columns, missing).cpu()
 
-    def _find_anchor(self, end: str | EntityText | None) -> str | EntityText | None:
-        if isinstance(end, EntityText | None):
-            return end
-        return self.graph.entities[int(self.find_entities([end]))]
-
-    def _given(self, examples: Examples | None, relations: Iterable[str]) -> Self:
+    def _given(
+        self,
+        examples: Examples | None,
+        relations: Iterable[str],
+        matcher: Matcher,
+        encoding: str | None,
+    ) -> Self:
         if examples is None or (isinstance(examples, Sized) and len(examples) == 0):
             return self
         if not self.takes_examples:
             raise self._cannot("use examples")
-        relation, *others = map(self.find_relation, dict.fromkeys(relations))
+        relation, *others = dict.fromkeys(map(matcher.relation, dict.fromkeys(relations)))
         if others:
             raise ValueError(
                 f"Examples are of one relation, but the queries ask {relation!r} and {others[0]!r}."
             )
-        ends = self.find_entities(end for pair in read_pairs(examples) for end in pair)
-        return self.with_examples(relation, ends.view(-1, 2))
+        pairs = read_examples(self, matcher, examples, relation, encoding)
+        return self.with_examples(relation, pairs)
 
     def _cannot(self, action: str) -> ValueError:
         return ValueError(f"A {self.kind} model cannot {action}; train a sazrl-plus model.")

@@ -57,7 +57,7 @@ def test_two_seen_relations_get_answers_of_their_own_kind(model, sample):
         assert "was in training" in answers.notices[0]
 
 
-@pytest.mark.parametrize("typed", ["Lives In", "lives_in", "livs in"])
+@pytest.mark.parametrize("typed", ["Live In", "livs in"])
 def test_a_slip_in_a_relation_is_pointed_out(any_model, typed):
     with pytest.warns(kgzl.DoubtfulQuery, match="zero-shot. Did you mean 'lives in'") as caught:
         answers = any_model.predict(tail="Ashford", relation=typed)
@@ -71,7 +71,7 @@ def test_a_really_new_relation_raises_no_doubt(model):
     assert notice == "'twinned with' was not in training, so its answers are zero-shot."
 
 
-@pytest.mark.parametrize("typed", ["ashford", "Ashfrod", "ASHFORD"])
+@pytest.mark.parametrize("typed", ["ashfor", "Ashfrod"])
 def test_an_unknown_entity_gets_the_nearest_labels(any_model, typed):
     with pytest.raises(ValueError, match="Did you mean 'Ashford'"):
         any_model.predict(head=typed, relation="r")
@@ -83,8 +83,9 @@ def test_names_and_last_parts_of_labels_are_suggested():
     model = kgzl.train(kgzl.data.Dataset("", {"train": graph, **tables}), TINY, progress=False)
     assert "'Ada' ('Q1')" in model.lacks("ada")
     assert "city/Paris'" in model.lacks("paris")
+    assert model.predict(head="Q1", relation="saw", known="flag")[0].relation == "P1"
     with pytest.warns(kgzl.DoubtfulQuery, match=r"'saw' \('P1'\)"):
-        answers = model.predict(head="Q1", relation="saw")
+        answers = model.predict(head="Q1", relation="saws")
     assert "Ada (Q1)" in answers.to_table()
     assert answers.records()[0]["head_name"] == "Ada"
 

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 
 from kgzl.data import read_labels
+from kgzl.data.readers.cells import as_text
+from kgzl.prediction.matching import LooseIndex, Matcher
 from kgzl.prediction.spelling import Speller
 
 if TYPE_CHECKING:
@@ -21,15 +23,19 @@ TYPE_RELATION = re.compile(r"(.*[:/#])?((has.?)?type|is.?a|instance.?of|P31)", r
 
 
 def choose_candidates(
-    model: "Model", listed: Candidates | None, of_type: str | None
+    model: "Model",
+    matcher: Matcher,
+    listed: Candidates | None,
+    of_type: str | None,
+    encoding: str | None,
 ) -> Tensor | None:
     """[C] sorted ids of the entities that meet both conditions, or None for all."""
     chosen = None
     if listed is not None:
-        labels = read_labels(listed) if isinstance(listed, str | PathLike) else listed
-        chosen = model.find_entities(labels).unique()
+        labels = read_labels(listed, encoding) if isinstance(listed, str | PathLike) else listed
+        chosen = matcher.entity_ids(labels).unique()
     if of_type is not None:
-        typed = _entities_of_type(model, of_type)
+        typed = _entities_of_type(model, matcher, of_type)
         chosen = typed if chosen is None else chosen[torch.isin(chosen, typed)]
     if chosen is not None and not len(chosen):
         raise ValueError(f"The list has no candidates{f' of type {of_type!r}' * bool(of_type)}.")
@@ -54,14 +60,16 @@ def group_by_type(model: "Model") -> dict[str, list[int]]:
     return dict(members)
 
 
-def _entities_of_type(model: "Model", kind: str) -> Tensor:
+def _entities_of_type(model: "Model", matcher: Matcher, kind: str) -> Tensor:
     members = model.cached(group_by_type)
     if not members:
         raise ValueError(
             "The model knows no types; train it with an entities table or with facts of a relation "
             "such as 'type', or list the candidates."
         )
-    if kind.casefold() not in members:
-        nearest = Speller(list(members), str, least=0).suggest(kind)
-        raise ValueError(f"No entity has the type {kind!r}.{nearest}")
-    return torch.tensor(members[kind.casefold()]).unique()
+    if (key := kind.casefold()) not in members:
+        if not (found := LooseIndex((name, name) for name in members).find(as_text(kind))):
+            nearest = Speller(list(members), str, least=0).suggest(kind)
+            raise ValueError(f"No entity has the type {kind!r}.{nearest}")
+        key = matcher.choose("type", kind, found)
+    return torch.tensor(members[key]).unique()

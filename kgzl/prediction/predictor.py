@@ -1,5 +1,6 @@
 """Answers queries, and says how far the answers can be trusted."""
 
+import functools
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,8 +14,8 @@ from kgzl.evaluation import End
 from kgzl.evaluation.ranking import anchors_at_once
 from kgzl.evaluation.scorer import anchor_first
 from kgzl.prediction.answers import Answers, DoubtfulQuery, Prediction
-from kgzl.prediction.candidates import Candidates, choose_candidates
 from kgzl.prediction.explanations import Explanation
+from kgzl.prediction.matching import AmbiguousLabel, Matcher, UnknownEntity
 from kgzl.prediction.spelling import relation_speller
 
 if TYPE_CHECKING:
@@ -34,19 +35,19 @@ class Predictor:
     def __init__(
         self,
         model: "Model",
+        matcher: Matcher,
         top: int,
-        candidates: Candidates | None,
-        of_type: str | None,
+        candidates: Tensor | None,
         known: KnownFacts,
         explain: bool,
     ) -> None:
+        """`candidates` are the sorted ids that may be answers, or None for all."""
         if top < 1:
             raise ValueError(f"top must be at least 1, not {top}.")
         if known not in ("hide", "flag"):
             raise ValueError(f"known must be hide or flag, not {known!r}.")
         self._model, self._graph, self._hides_known = model, model.graph, known == "hide"
-        self._explains = explain
-        self._candidates = choose_candidates(model, candidates, of_type)
+        self._matcher, self._candidates, self._explains = matcher, candidates, explain
         everyone = torch.arange(len(model.graph.entities))
         self._columns = everyone if self._candidates is None else self._candidates
         self._top = min(top, len(self._columns))
@@ -55,19 +56,22 @@ class Predictor:
     def answer(self, queries: Sequence[Ends]) -> Answers:
         answers, model = Answers(), self._model
         groups: dict[tuple[str, End], dict[Anchor, list[int]]] = defaultdict(dict)
-        for position, (head, relation, tail) in enumerate(queries):
+        find_relation = functools.cache(self._matcher.relation)
+        for position, (head, typed, tail) in enumerate(queries):
             anchor, missing = _open_end(head, tail)
-            if isinstance(anchor, EntityText) or anchor in self._graph.entity_ids:
-                groups[relation, missing].setdefault(anchor, []).append(position)
-            else:
-                suggest = len(answers.unanswered) < MOST_SEARCHES
-                self._notices[f"Query {position + 1}: {model.lacks(anchor, suggest)}"] = True
+            try:
+                relation = find_relation(typed)
+                if not isinstance(anchor, EntityText):
+                    anchor = self._matcher.entity(anchor, len(answers.unanswered) < MOST_SEARCHES)
+            except (UnknownEntity, AmbiguousLabel) as error:
+                self._notices[f"Query {position + 1}: {error}"] = True
                 answers.unanswered.append(position)
+            else:
+                groups[relation, missing].setdefault(anchor, []).append(position)
 
         rows: list[list[Prediction]] = [[] for _ in queries]
         reasons: list[list[Explanation]] = [[] for _ in queries]
-        for (typed, missing), positions in groups.items():
-            relation = model.find_relation(typed)
+        for (relation, missing), positions in groups.items():
             self._note_relation(relation)
             for anchor, ranked in self._rank(list(positions), relation, missing):
                 self._note_evidence(anchor, ranked)
@@ -85,8 +89,8 @@ class Predictor:
         relations = {relation for _, relation, _ in facts}
         relations |= {like.relation for own in answers.explanations or () for like in own.resembles}
         answers.relation_names = {r: n for r in relations if (n := model.relation_name(r)) != r}
-        answers.notices = list(self._notices)
-        for notice in filter(self._notices.get, answers.notices):
+        answers.notices = [*self._matcher.notices, *self._notices]
+        for notice in filter(self._notices.get, self._notices):
             warnings.warn(notice, DoubtfulQuery, stacklevel=3)
         return answers
 
@@ -150,10 +154,12 @@ class Predictor:
         if facts:
             notice = f"{relation!r} was in training, with {_count(facts, 'fact')}"
             self._notices[f"{notice}{follows * bool(examples)}."] = False
+        elif examples:  # they show that a new relation is meant, however it is spelt
+            self._notices[f"{relation!r} was not in training{follows}."] = False
         else:
             nearest = self._model.cached(relation_speller).suggest(relation)
-            outcome = follows if examples else ", so its answers are zero-shot"
-            self._notices[f"{relation!r} was not in training{outcome}.{nearest}"] = bool(nearest)
+            notice = f"{relation!r} was not in training, so its answers are zero-shot.{nearest}"
+            self._notices[notice] = bool(nearest)
 
     def _note_evidence(self, anchor: Anchor, ranked: Ranked) -> None:
         if not ranked:

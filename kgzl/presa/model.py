@@ -75,9 +75,9 @@ class Presa(Model):
         if self.config.tuned_layers:
             self._schemas = {}
 
-    def add_entities(self, entities: NewEntities) -> None:
+    def add_entities(self, entities: NewEntities, *, encoding: str | None = None) -> None:
         new: dict[str, EntityText] = {}
-        for label, text in _by_label(entities):
+        for label, text in _by_label(entities, encoding):
             known = self.graph.entity_ids.get(label)
             if text != (new.setdefault(label, text) if known is None else self.texts[known]):
                 raise ValueError(f"There is already an entity {label!r}, with other text.")
@@ -102,19 +102,6 @@ class Presa(Model):
         wider = copy.copy(self)
         wider.add_entities({label: dataset.text_of(label) for label in new})
         return wider
-
-    def find_relation(self, relation: str) -> str:
-        """A relation may be given by its name, in any letter case."""
-        relation = super().find_relation(relation)
-        if relation in self.graph.relation_ids or relation in self.relation_names:
-            return relation
-        names = self.relation_names.items()
-        labels = [label for label, name in names if name.casefold() == relation.casefold()]
-        if len(labels) > 1:
-            raise ValueError(
-                f"{relation!r} names the relations {' and '.join(labels)}; choose one."
-            )
-        return labels[0] if labels else relation
 
     def missing_evidence(self, anchor: str | EntityText, answers: list[int]) -> str | None:
         if isinstance(anchor, str):
@@ -218,9 +205,9 @@ def _entities_with_facts(model: Presa) -> set[str]:
     return {model.graph.entities[i] for i in model.graph.triples[:, ::2].unique().tolist()}
 
 
-def _by_label(entities: NewEntities) -> list[tuple[str, EntityText]]:
+def _by_label(entities: NewEntities, encoding: str | None) -> list[tuple[str, EntityText]]:
     if isinstance(entities, str | PathLike):
-        entities = Dataset("", {"entities": Path(entities)}).entity_texts
+        entities = Dataset("", {"entities": Path(entities)}, encoding=encoding).entity_texts
     if isinstance(entities, Mapping):
         pairs = list(entities.items())
     else:

@@ -50,6 +50,7 @@ class Recording(NamedTuple):
     relation: int
     labels: list[str]  # by relation id; the last id is a new relation's
     weights: list[Tensor]  # for each block, [E, heads]
+    head: str
 
 
 def record(model: Model, head: str, relation: str) -> Recording:
@@ -57,6 +58,7 @@ def record(model: Model, head: str, relation: str) -> Recording:
     if not isinstance(model, Sazrl | SazrlPlus):
         raise ValueError(f"A {model.kind} model has no relation graph.")
     encoder, relation = model.network.encoder, model.find_relation(relation)
+    head = model.graph.entities[int(model.find_entities([head]))]
     graphs: list[QueryGraphs] = []
     weights: list[Tensor] = []
 
@@ -71,16 +73,16 @@ def record(model: Model, head: str, relation: str) -> Recording:
         model.score_tails([head], relation, [head])
     (graph,), seen = graphs, model.graph.relations
     own = model.graph.relation_ids.get(relation, len(seen))
-    return Recording(encoder, graph, own, [*seen, relation], weights)
+    return Recording(encoder, graph, own, [*seen, relation], weights, head)
 
 
 def query_attention(model: Model, head: str, relation: str) -> QueryAttention:
     """For the query (head, relation, ?) to a sazrl or sazrl-plus model."""
-    return attention_in(record(model, head, relation), model, head)
+    return attention_in(record(model, head, relation), model)
 
 
-def attention_in(recording: Recording, model: Model, head: str) -> QueryAttention:
-    _, graphs, own, labels, weights = recording
+def attention_in(recording: Recording, model: Model) -> QueryAttention:
+    _, graphs, own, labels, weights, head = recording
     layers = []
     for block, alphas in zip(graphs.blocks, weights, strict=True):
         is_own = block.sources[block.targets[block.edges.target]] == own

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from kgzl.data import KnowledgeGraph
 from kgzl.model import Model
 from kgzl.prediction import Answers, DoubtfulQuery
+from kgzl.prediction.matching import Matcher
 from kgzl.report.attention import QueryAttention, query_attention
 from kgzl.report.related import Related, related_relations
 from kgzl.report.sampling import commonest_relations, known_heads
@@ -37,10 +38,11 @@ def choose_query(model: Model, facts: KnowledgeGraph) -> tuple[str, str]:
 
 
 def study(model: Model, facts: KnowledgeGraph, head: str, relation: str) -> CaseStudy:
-    head = model.graph.entities[int(model.find_entities([head]))]
-    relation, explains = model.find_relation(relation), isinstance(model, SazrlPlus)
+    explains = isinstance(model, SazrlPlus)
     with warnings.catch_warnings(action="ignore", category=DoubtfulQuery):  # they are notices too
         answers = model.predict(head=head, relation=relation, top=ANSWERS_SHOWN, explain=explains)
+    matcher = Matcher(model)
+    head, relation = matcher.entity(head), matcher.relation(relation)
     pairs = facts.pairs(relation)
     tails = pairs[pairs[:, 0] == facts.entity_ids.get(head, -1), 1].tolist()
     has_graph = isinstance(model, StructuralModel)

@@ -58,8 +58,8 @@ def relation_map(model: Model, at_most: int = MOST_RELATIONS) -> Map:
 @torch.no_grad()
 def query_map(model: Model, head: str, relation: str) -> Map:
     """Every relation's vector in one query's graph, as in Figure 3 of the SAZRL paper."""
-    encoder, graphs, own, labels, _ = recording = record(model, head, relation)
-    attention = attention_in(recording, model, head)
+    encoder, graphs, own, labels, *_ = recording = record(model, head, relation)
+    attention = attention_in(recording, model)
     nodes = [model.graph.relation_ids.get(label, own) for label in attention.relations]
     marked = [node for node in nodes[: len(attention.mean)] if node != own][:NEIGHBOURS_MARKED]
     rest = [node for node in nodes if node != own and node not in marked]

@@ -1,5 +1,6 @@
 """Gathers what applies to a model, and lays it out as one page."""
 
+import copy
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,10 @@ def render(
     }
     facts = model.graph
     if dataset is not None and split is not None:
-        model, facts = model.covering(dataset, split), dataset.split(split)
+        model, facts = copy.copy(model.covering(dataset, split)), dataset.split(split)
+        # A split's relations are exact labels, even where one is spelt like a seen relation.
+        unnamed = {label: label for label in facts.relations}
+        model.relation_names = {**unnamed, **model.relation_names}
     # A mistyped query should fail before the evaluation has taken its time.
     case = case_study.study(model, facts, *query) if query else None
     if dataset is not None and split is not None:

@@ -168,3 +168,11 @@ def test_other_commands_import_no_plotting():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "kgzl.cli.commands" in loaded
     assert not {"matplotlib", "sklearn"} & {*loaded}
+
+
+def test_a_typed_query_is_matched_but_a_splits_labels_are_exact(report, quick_maps, tmp_path):
+    train = [("a", "part of", "b"), ("b", "near", "c")]
+    data = write_data(tmp_path / "data", train=train, test=[("a", "Part_Of", "c")])
+    kgzl.train(data, TINY, folder := tmp_path / "model", progress=False)
+    assert "(a, part of, ?)" in report(folder, "--head", "A", "--relation", "Part_Of").drawn
+    assert "(a, Part_Of, ?)" in report(folder, data).drawn
