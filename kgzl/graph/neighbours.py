@@ -5,7 +5,9 @@ import torch
 from torch import Tensor
 
 from kgzl.graph.backend import backend_for
+from kgzl.ops import native
 from kgzl.ops.adjacency import Adjacency, best_of_each
+from kgzl.ops.native import Array
 from kgzl.optional_dgl import require_dgl
 
 
@@ -17,7 +19,8 @@ class NeighbourSampler:
     very draw that the graph would have had without it.
     """
 
-    def __init__(self, triples: Tensor, num_entities: int, fanout: int) -> None:
+    def __init__(self, triples: Array, num_entities: int, fanout: int) -> None:
+        triples = native.as_triples("triples", triples)
         self._num_entities, self._device = num_entities, triples.device
         self._links = _distinct_links(triples.cpu(), num_entities)
         # Spares stand in for the neighbours that a hidden relation takes away.

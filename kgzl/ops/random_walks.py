@@ -7,6 +7,7 @@ from torch import Tensor
 
 from kgzl.ops import native
 from kgzl.ops.adjacency import Adjacency, expand_runs
+from kgzl.ops.native import Array
 
 ROUTE_LENGTH = 3
 ANY_ROLE, STAY = -1, -2
@@ -28,7 +29,8 @@ class Links(NamedTuple):
 class RoleIndex(Adjacency):
     """Every fact as two links, sorted by entity and role: 2r from head to tail, and 2r + 1 back."""
 
-    def __init__(self, triples: Tensor, num_entities: int) -> None:
+    def __init__(self, triples: Array, num_entities: int) -> None:
+        triples = native.as_triples("triples", triples)
         rows = torch.cat([triples, triples.flip(1)])
         rows[:, 1] *= 2
         rows[len(triples) :, 1] += 1

@@ -19,6 +19,15 @@ def as_set(triples):
     return set(map(tuple, triples.tolist()))
 
 
+@pytest.mark.parametrize("convert", [np.int32, lambda rows: torch.tensor(rows).int(), list])
+def test_facts_of_any_integer_type_give_the_same_subgraph(convert, backend):
+    # Two of these ids multiplied overflow 32 bits.
+    facts, size = [[0, 0, 99_999], [99_999, 1, 70_000], [70_000, 0, 5]], 100_000
+    graph = Adjacency(convert(facts), size), NeighbourSampler(convert(facts), size, 5).draw(0)
+    triples, _ = induced_subgraphs(*graph, convert([[0, 9, -1]]))
+    assert as_set(triples) == {(0, 9, -1), (0, 0, 99_999), (99_999, 1, 70_000)}
+
+
 def test_by_hand():
     # A path 0 - 1 - 2 - 3 with mixed directions, a second link 1 - 2, and a spur 0 - 4.
     graph = index([[0, 0, 1], [2, 0, 1], [1, 1, 2], [2, 0, 3], [0, 1, 4]], 5)

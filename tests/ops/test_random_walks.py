@@ -86,3 +86,9 @@ def test_links_know_their_fans():
 def test_bad_arguments(walks, cutoff, message):
     with pytest.raises(ValueError, match=message):
         walk([[0, 0, 1]], walks, cutoff=cutoff)
+
+
+def test_int32_facts_do_not_overflow_the_index():
+    facts = torch.tensor([[99_999, 30_000, 0], [99_999, 1, 2]], dtype=torch.int32)
+    links = RoleIndex(facts, 100_000).around(torch.tensor([99_999]))
+    assert (links.role.tolist(), links.target.tolist()) == ([2, 60_000], [2, 0])
