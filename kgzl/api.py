@@ -12,6 +12,7 @@ from kgzl import distributed, evaluation, presa, sazrl, sazrl_plus
 from kgzl.data import Data, load_dataset
 from kgzl.data.readers.layout import Choice
 from kgzl.evaluation import Classification, Direction, Evaluator, Result, Scorer
+from kgzl.evaluation.reading import load_dataset_for
 from kgzl.model import Model
 from kgzl.training import Device, Progress, Run, RunFolder, SavedModel, choose_device, identify_run
 from kgzl.training.metrics_log import require_tensorboard
@@ -45,6 +46,7 @@ def train(
     device: Device = None,
     progress: bool = True,
     columns: Choice | None = None,
+    encoding: str | None = None,
     resume: bool = False,
     overwrite: bool = False,
     tensorboard: bool = False,
@@ -63,6 +65,7 @@ def train(
         device: such as "cpu" or "cuda:1". Default: the GPU if one is usable.
         progress: report on standard error.
         columns: those that hold the head, relation and tail, as in `load_dataset`.
+        encoding: that of text files that are not UTF-8.
         resume: go on with the run in `out`, which must have had the same data and settings.
         overwrite: replace the model or the unfinished run in `out`.
         tensorboard: also write the metrics for TensorBoard.
@@ -78,7 +81,7 @@ def train(
         name = next(n for n in KINDS if isinstance(config, type(KINDS[n].presets["default"])))
         kind = KINDS[name]
         place, reporter = choose_device(device, kind.needs_kernels), Progress(progress)
-        dataset = load_dataset(data, columns).without_test()
+        dataset = load_dataset(data, columns, encoding).without_test()
         if not len(dataset.train):
             raise ValueError("The graph holds no triples.")
     if notes := dataset.train.notes:
@@ -87,15 +90,21 @@ def train(
     identity = identify_run(name, config, dataset, place) if is_identified else {}
     for part, own in {**identity, "having an out folder": out is not None}.items():
         distributed.require_same(part, own)
+
+    def fit(run: Run) -> Model:
+        trained = kind.train(dataset, config, place, run)
+        trained.columns = dataset.columns
+        return trained
+
     if out is None:
-        return kind.train(dataset, config, place, Run(reporter))
+        return fit(Run(reporter))
 
     with RunFolder.locked(Path(out), identity) as folder:
         if not folder.prepare(resume, overwrite):
             reporter.say(f"The run in {out} has already finished")
             return load_on_leader(out, place)
         with folder.running(reporter, tensorboard) as run:
-            trained = kind.train(dataset, config, place, run)
+            trained = fit(run)
         folder.finish(trained.to_saved(), run.log, tensorboard)
     reporter.say(f"Saved the model in {out}")
     return trained
@@ -129,6 +138,7 @@ def _unpack(saved: SavedModel, folder: str | PathLike[str], place: torch.device)
         raise
     except Exception as error:  # transformers raises nothing narrower for a config that is wrong
         raise damaged(Path(folder), error) from error
+    model.columns = saved.columns
     return model.to(place)
 
 
@@ -141,6 +151,8 @@ def evaluate(
     direction: Direction | None = None,
     examples: int = 0,
     seed: int = 0,
+    columns: Choice | None = None,
+    encoding: str | None = None,
 ) -> Result:
     """Ranks the answer of every triple in a split: filtered, with the mean rank for ties.
 
@@ -154,10 +166,12 @@ def evaluate(
         direction: ask for tails, heads or both. Default: "both" for PReSA, and otherwise "tail".
         examples: how many triples of each relation to show to the model, instead of asking them.
         seed: draws those examples.
+        columns: as in `train`. Default: those that the model was trained with, if they fit.
+        encoding: as in `train`.
     """
     distributed.join()
     with distributed.shared_refusals():
-        dataset = load_dataset(data)
+        dataset = load_dataset_for(model, data, columns, encoding)
         options: dict[str, Any] = {"all_entities": all_entities, "examples": examples, "seed": seed}
         if isinstance(model, Model):
             model, evaluator = model.prepare(dataset, split, direction, **options)
@@ -168,11 +182,18 @@ def evaluate(
     return evaluator(model)
 
 
-def classify(model: Scorer, data: Data, split: str = "test") -> Classification:
+def classify(
+    model: Scorer,
+    data: Data,
+    split: str = "test",
+    *,
+    columns: Choice | None = None,
+    encoding: str | None = None,
+) -> Classification:
     """Tells a split's true triples from its false ones, with thresholds chosen on `valid`."""
     distributed.join()
     with distributed.shared_refusals():
-        dataset = load_dataset(data)
+        dataset = load_dataset_for(model, data, columns, encoding)
         if isinstance(model, Model):
             model = model.covering(dataset, split)
     return evaluation.classify(model, dataset, split)

@@ -1,15 +1,19 @@
 """What every trained model offers: labels in, scores and ranked facts out."""
 
+import dataclasses
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+import torch
 from torch import Tensor
 
 from kgzl.data import Dataset, EntityText, KnowledgeGraph, read_queries
 from kgzl.data.readers.formats import Source
+from kgzl.data.readers.layout import Choice
 from kgzl.evaluation import Direction, End, Evaluator
 from kgzl.prediction import (
     Answers,
@@ -29,18 +33,23 @@ from kgzl.training import SavedModel
 NewEntities = Mapping[str, EntityText] | Iterable[EntityText] | str | PathLike[str]
 T = TypeVar("T")
 
+# OpenMP's threads do not survive a fork, so a `multiprocessing` worker would wait for them forever.
+os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
 
 class Model(ABC):
     """A score depends on its query, its candidate and the model, never on the rest of the call.
 
     Attributes:
         texts: by entity id; empty if the model has none.
+        columns: those that were chosen to read its training data, if any.
     """
 
     kind: str
     graph: KnowledgeGraph
     texts: Sequence[EntityText] = ()
     relation_names: Mapping[str, str]
+    columns: Choice | None = None
     direction: Direction = "tail"  # the queries that its paper is evaluated on
     takes_examples = False
     _cache: tuple[KnowledgeGraph, dict[object, Any]] | None = None
@@ -236,6 +245,16 @@ class Model(ABC):
         if compute not in (results := self._cache[1]):
             results[compute] = compute(self)
         return results[compute]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves out what is cached, which is large and not all of which can be pickled."""
+        return vars(self) | {"graph": dataclasses.replace(self.graph), "_cache": None}
+
+    def __copy__(self) -> Self:
+        """Returns a model that shares everything with this one, unlike a pickle even its cache."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def _score_labels(
         self,

@@ -41,7 +41,7 @@ def test_overwriting_keeps_the_old_model_to_the_end_and_other_files_for_good(
     sample, presa_folder, tmp_path
 ):
     out = shutil.copytree(presa_folder, tmp_path / "out")
-    (out / "notes.txt").write_text("mine")
+    (out / "report.html").write_text("mine")
     (out / "metrics.jsonl").write_text("{}\n")
     before = content(out)
     with pytest.raises(FileExistsError, match="--overwrite"):
@@ -54,7 +54,7 @@ def test_overwriting_keeps_the_old_model_to_the_end_and_other_files_for_good(
     assert kgzl.load(out).kind == "presa"
     train(sample.train, TINY, out, resume=True)
     assert kgzl.load(out).kind == "sazrl"
-    assert content(out).keys() == FINISHED | {"notes.txt"}
+    assert content(out).keys() == FINISHED | {"report.html"}
 
 
 @pytest.mark.parametrize("name", ["thesis.tex", "model.json", "metrics.jsonl"])

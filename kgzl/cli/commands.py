@@ -3,6 +3,8 @@
 import sys
 import warnings
 from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from kgzl.cli.arguments import pick
 from kgzl.cli.printing import print_classification, print_ranking
 from kgzl.data import Dataset, EntityText, load_dataset
 from kgzl.evaluation import LinkBaseline, Result
+from kgzl.evaluation.reading import load_dataset_for
 from kgzl.model import Model
 from kgzl.prediction import Answers, DoubtfulQuery
 from kgzl.prediction.answers import check_destination
@@ -20,7 +23,7 @@ def train(arguments: Namespace) -> None:
     named = pick(arguments, "seed", "epochs")
     settings = dict(arguments.set) | {key: n for key, n in named.items() if n is not None}
     config = api.configure(arguments.model, arguments.preset, settings)
-    dataset = _load_together(arguments).without_test()
+    dataset = _load_together(load_dataset, arguments).without_test()
     options = pick(arguments, "device", "resume", "overwrite", "tensorboard")
     model = api.train(dataset, config, arguments.out, **options)
     if "valid" not in dataset.splits:
@@ -33,7 +36,7 @@ def train(arguments: Namespace) -> None:
 
 def evaluate(arguments: Namespace) -> None:
     model = api.load_on_leader(arguments.folder, arguments.device)
-    dataset, split = _load_together(arguments), arguments.split
+    dataset, split = _load_together(partial(load_dataset_for, model), arguments), arguments.split
     ranking = pick(arguments, "all_entities", "direction", "examples")
     groups = ["per_direction", "per_category", "per_novelty"] * arguments.breakdown
     if len(dataset.false_triples(split)) and not (groups or any(ranking.values())):
@@ -71,7 +74,7 @@ def export(arguments: Namespace) -> None:
 def report(arguments: Namespace) -> None:
     from kgzl.report import write  # imports matplotlib, which no other command needs
 
-    options = pick(arguments, "split", "head", "relation", "out", "columns", "device")
+    options = pick(arguments, "split", "head", "relation", "out", "columns", "encoding", "device")
     print(f"Wrote {write(arguments.folder, arguments.data, **options)}")
 
 
@@ -85,8 +88,9 @@ def _ask(arguments: Namespace) -> Answers:
         raise ValueError("--head and --tail need a --relation.")
     model = api.load(arguments.folder, arguments.device)
     if arguments.entities:
-        model.add_entities(arguments.entities)
+        model.add_entities(arguments.entities, encoding=arguments.encoding)
     options = pick(arguments, "top", "candidates", "of_type", "known", "examples", "explain")
+    options["encoding"] = arguments.encoding
     if arguments.queries:
         return model.predict_many(arguments.queries, **options)
     end = "head" if arguments.head is not None else "tail"
@@ -96,10 +100,10 @@ def _ask(arguments: Namespace) -> Answers:
     return model.predict(**options)
 
 
-def _load_together(arguments: Namespace) -> Dataset:
+def _load_together(load: Callable[..., Dataset], arguments: Namespace) -> Dataset:
     distributed.join()  # first, or the others would wait for a process that lacks the data
     with distributed.shared_refusals():
-        return load_dataset(arguments.data, arguments.columns)
+        return load(arguments.data, arguments.columns, arguments.encoding)
 
 
 def _rank(model: Model, dataset: Dataset, split: str, **options: Any) -> tuple[Result, Result]:

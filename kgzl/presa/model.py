@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -58,6 +58,9 @@ class Presa(Model):
         from kgzl.presa.storage import pack
 
         return pack(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_schemas": {}}
 
     def to(self, device: torch.device | str) -> Self:
         for module in (self.network, *self.encoders):

@@ -26,7 +26,7 @@ def pack(model: Presa) -> SavedModel:
         "encoder": describe_transformer(model.encoders[0].transformer),
         "tokenizer": model.prompts.tokenizer.definition,
     }
-    return SavedModel(model.kind, asdict(model.config), model.graph, weights, text)
+    return SavedModel(model.kind, asdict(model.config), model.graph, weights, text, model.columns)
 
 
 def unpack(saved: SavedModel) -> Presa:

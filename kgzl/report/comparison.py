@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kgzl.data import Data, load_dataset
+from kgzl.data import Data
 from kgzl.data.merging import count_shared
 from kgzl.evaluation import LinkBaseline, Scorer, classify
+from kgzl.evaluation.reading import load_dataset_for
 from kgzl.model import Model
 
 
@@ -54,7 +55,7 @@ class Comparison:
 
 def compare(model: Model, data: Data, split: str = "test") -> Comparison:
     """Ranks as `kgzl evaluate` does or, if the split has false triples, classifies."""
-    dataset = load_dataset(data)
+    dataset = load_dataset_for(model, data)
     facts, false = dataset.split(split), dataset.false_triples(split)
     model = model.covering(dataset, split)
     scorers: tuple[Scorer, Scorer] = model, LinkBaseline(model.graph)

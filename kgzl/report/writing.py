@@ -4,14 +4,14 @@ from os import PathLike
 from pathlib import Path
 
 from kgzl import api
-from kgzl.data import Data, load_dataset
+from kgzl.data import Data
 from kgzl.data.folders import new_file
 from kgzl.data.readers.layout import Choice
+from kgzl.evaluation.reading import load_dataset_for
 from kgzl.report.page import render
 from kgzl.training import Device
 from kgzl.training.files import writing
-
-OPENING = b"<!DOCTYPE html>\n<!-- Written by kgzl report, which may replace this file. -->\n"
+from kgzl.training.report_file import OPENING, REPORT, is_report
 
 
 def write(
@@ -23,6 +23,7 @@ def write(
     relation: str | None = None,
     out: str | PathLike[str] | None = None,
     columns: Choice | None = None,
+    encoding: str | None = None,
     device: Device = None,
 ) -> Path:
     """Writes one self-contained HTML page about a saved model, and returns its path.
@@ -32,16 +33,17 @@ def write(
         split: default: "test", or else "valid". Training triples are scored only on request.
         head, relation: the query to look into. Default: one from the split or the training graph.
         out: a new file or an earlier report. Default: report.html in the model's folder.
-        columns, device: as in `kgzl.train`.
+        columns, encoding: as in `kgzl.evaluate`.
+        device: as in `kgzl.train`.
     """
     if (head is None) != (relation is None):
         raise ValueError("A query needs both a head and a relation.")
     if data is None and (split or columns):
         raise ValueError("A split or columns can only be chosen with the data that has them.")
-    path = Path(folder) / "report.html" if out is None else Path(out)
+    path = Path(folder) / REPORT if out is None else Path(out)
     _require_replaceable(path)
     model = api.load(folder, device)
-    dataset = None if data is None else load_dataset(data, columns)
+    dataset = None if data is None else load_dataset_for(model, data, columns, encoding)
     if dataset is not None and split is None:
         split = next((name for name in ("test", "valid") if name in dataset.splits), None)
     query = None if head is None or relation is None else (head, relation)
@@ -55,11 +57,7 @@ def write(
 
 
 def _require_replaceable(path: Path) -> None:
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(len(OPENING)) == OPENING:
-                return
-    if path.exists():
+    if path.exists() and not is_report(path):
         raise FileExistsError(
             f"{path} already exists, and is not a kgzl report; choose another file with --out."
         )

@@ -27,7 +27,7 @@ class StructuralModel(Model):
             "relations": self.relation_names,
         }
         parts = self.kind, asdict(self.config), self.graph, self.network.state_dict()
-        return SavedModel(*parts, {key: own for key, own in text.items() if own})
+        return SavedModel(*parts, {key: own for key, own in text.items() if own}, self.columns)
 
     def take_names(self, dataset: Dataset) -> None:
         """Entities' names and types serve to show and to choose answers, never to score them."""

@@ -85,6 +85,10 @@ class WordOverlap:
             for p in products
         ]
 
+    def __reduce__(self) -> tuple[type[Self], tuple[csr_array, int]]:
+        """Pickles only the terms, since what follows from them is many times as large."""
+        return type(self), (self._terms, self._corpus_size)
+
     def __len__(self) -> int:
         return self._terms.shape[0] // 3
 

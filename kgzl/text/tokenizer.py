@@ -29,6 +29,10 @@ class Tokenizer:
         self.opening: Tokens = tuple(probe.ids[:before])
         self.closing: Tokens = tuple(probe.ids[len(added) - after :])
 
+    def __reduce__(self) -> tuple[type["Tokenizer"], tuple[str]]:
+        """The library's own pickle forgets that special tokens are only text."""
+        return type(self), (self.definition,)
+
     def __call__(self, texts: Iterable[str]) -> list[Tokens]:
         """Without the opening and closing tokens."""
         encodings = self._backend.encode_batch_fast(list(texts), add_special_tokens=False)

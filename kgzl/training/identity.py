@@ -1,9 +1,10 @@
 """What makes two runs the same, so that resuming can name any difference."""
 
+import dataclasses
 import hashlib
 import json
+import re
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from kgzl.data import Dataset, KnowledgeGraph
 
+IDENTITY = "run.json"
 RUN_VERSION = 1  # of everything in a checkpoint, a learner's own state included
 
 Identity = dict[str, Any]
@@ -37,7 +39,7 @@ def identify_run(kind: str, config: Any, dataset: Dataset, device: torch.device)
         "run_version": RUN_VERSION,
         "device": device.type,
         "model": kind,
-        "settings": asdict(config),
+        "settings": dataclasses.asdict(config),
         "data": data,
     }
 
@@ -53,6 +55,15 @@ def differences(before: Identity, now: Identity, finished: bool) -> list[str]:
         *(f"{name} was {old!r} and is now {new!r}" for name, old, new in settings),
         *(f"the data's {name} was ({old}) and is now ({new})" for name, old, new in data),
     ]
+
+
+def was_trained_on(identity: Identity, graph: KnowledgeGraph, may_have_more: bool) -> bool:
+    """Whether a run had this training graph, or with `may_have_more`, its first entities."""
+    summary = identity["data"]["train split"]
+    if may_have_more:
+        size = int(re.findall(r"([\d,]+) entities", summary)[0].replace(",", ""))
+        graph = dataclasses.replace(graph, entities=graph.entities[:size])
+    return _summary(graph) == summary
 
 
 def digest(*parts: object) -> str:

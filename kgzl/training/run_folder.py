@@ -15,13 +15,12 @@ from typing import Self
 from kgzl import distributed
 from kgzl.data.folders import DRAFT_PREFIX, descriptor_of, new_file, new_folder, sync
 from kgzl.training.files import DAMAGE, describe_damage, writing
-from kgzl.training.identity import Identity, differences
+from kgzl.training.identity import IDENTITY, Identity, differences
 from kgzl.training.metrics_log import MetricsLog, remove_logs
 from kgzl.training.progress import Progress
+from kgzl.training.report_file import REPORT, is_report
 from kgzl.training.run import Run
 from kgzl.training.storage import ARRIVING, MANIFEST, TENSORS, TEXT, WORK, SavedModel, holds_model
-
-IDENTITY = "run.json"
 
 
 class RunFolder:
@@ -107,6 +106,8 @@ class RunFolder:
                 for name in (MANIFEST, TEXT):
                     (self._path / name).unlink(missing_ok=True)
                 remove_logs(self._path)
+                if is_report(report := self._path / REPORT):
+                    report.unlink()
             for file in sorted(arriving.iterdir(), key=_order_of_arrival):
                 file.replace(self._path / file.name)
             sync(self._path)

@@ -11,7 +11,10 @@ from torch import Tensor
 from kgzl import distributed
 from kgzl.data import KnowledgeGraph
 from kgzl.data.folders import new_folder, require_vacant
+from kgzl.data.readers.layout import Choice
+from kgzl.training.checksums import checksums, require_unchanged
 from kgzl.training.files import DAMAGE, describe_damage, read_tensors, write_tensors, writing
+from kgzl.training.identity import IDENTITY, was_trained_on
 from kgzl.training.state import all_finite
 
 FORMAT_VERSION = 1
@@ -30,6 +33,7 @@ class SavedModel:
     graph: KnowledgeGraph
     weights: dict[str, Tensor]
     text: dict[str, Any] = field(default_factory=dict)  # JSON, for models that read text
+    columns: Choice | None = None
 
     def write(self, folder: Path) -> None:
         """Makes a folder that is either whole or absent."""
@@ -38,13 +42,19 @@ class SavedModel:
             self.write_files(draft)
 
     def write_files(self, draft: Path) -> None:
-        manifest = {"format_version": FORMAT_VERSION, "model": self.kind, "config": self.config}
         labels = {"entities": list(self.graph.entities), "relations": list(self.graph.relations)}
-        (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
         (draft / LABELS).write_text(json.dumps(labels) + "\n")
         if self.text:
             (draft / TEXT).write_text(json.dumps(self.text) + "\n")
         write_tensors(draft / TENSORS, {**self.weights, TRIPLES: self.graph.triples})
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "model": self.kind,
+            "config": self.config,
+            "columns": self.columns,
+        }
+        manifest["checksums"] = checksums(_content_files(draft, bool(self.text)), manifest)
+        (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -79,14 +89,20 @@ class SavedModel:
 
     @classmethod
     def _read_content(cls, folder: Path, manifest: dict[str, Any]) -> Self:
+        has_checksums = "checksums" in manifest  # kgzl 0.1.0 wrote none
+        has_text = TEXT in manifest["checksums"] if has_checksums else _find(folder, TEXT).exists()
+        if has_checksums:
+            require_unchanged(_content_files(folder, has_text), manifest)
         weights, _ = read_tensors(_find(folder, TENSORS))
         graph = _checked_graph(_read_json(folder, LABELS), weights.pop(TRIPLES))
         floats = [value for value in weights.values() if value.is_floating_point()]
         if any(value.dtype != torch.float32 for value in floats) or not all_finite(floats):
             raise ValueError("the weights are not all finite float32")
-        text = _read_json(folder, TEXT) if _find(folder, TEXT).exists() else {}
+        text = _read_json(folder, TEXT) if has_text else {}
+        if not has_checksums and _contradicts_run(folder, graph, text):
+            raise ValueError(f"the labels and triples are not those that {IDENTITY} records")
         kind, config = _field(manifest, "model", str), _field(manifest, "config", dict)
-        return cls(kind, config, graph, weights, text)
+        return cls(kind, config, graph, weights, text, manifest.get("columns"))
 
 
 def holds_model(folder: Path) -> bool:
@@ -105,6 +121,19 @@ def _find(folder: Path, name: str) -> Path:
     """A model is whole at every moment of its arrival, even if that was cut short."""
     arriving = folder / ARRIVING / name
     return arriving if arriving.exists() else folder / name
+
+
+def _content_files(folder: Path, has_text: bool) -> dict[str, Path]:
+    return {name: _find(folder, name) for name in [LABELS, TENSORS] + [TEXT] * has_text}
+
+
+def _contradicts_run(folder: Path, graph: KnowledgeGraph, text: dict[str, Any]) -> bool:
+    """Whether the run's record has another graph's checksum. A folder may lack that record."""
+    try:
+        # Only entities with text can be in a model without having been in its training graph.
+        return not was_trained_on(_read_json(folder, IDENTITY), graph, "entities" in text)
+    except (*DAMAGE, OSError):
+        return False
 
 
 def _read_json(folder: Path, name: str) -> Any:

@@ -9,6 +9,7 @@ import kgzl
 from kgzl import EntityText
 from kgzl.cli import main
 from kgzl.data import Dataset
+from kgzl.training import SavedModel
 from tests.test_api import edit_json
 from tests.tiny_text import make_encoder
 
@@ -122,10 +123,10 @@ def test_a_folder_outlives_its_encoder(people, presa_config, tmp_path):
 
 
 def test_a_folder_cannot_ask_for_code(presa_folder, tmp_path):
-    folder = shutil.copytree(presa_folder, tmp_path / "model")
-    settings = json.loads((folder / "text.json").read_text())["encoder"]
+    saved = SavedModel.read(presa_folder)
     asks = dict.fromkeys(["attn_implementation", "_attn_implementation_internal"], "nonesuch")
-    edit_json("text.json", encoder=settings | asks)(folder)
+    saved.text["encoder"] |= asks
+    saved.write(folder := tmp_path / "model")
     assert kgzl.load(folder).encoders[0].transformer.config._attn_implementation != "nonesuch"
 
 

@@ -176,3 +176,9 @@ def test_a_typed_query_is_matched_but_a_splits_labels_are_exact(report, quick_ma
     kgzl.train(data, TINY, folder := tmp_path / "model", progress=False)
     assert "(a, part of, ?)" in report(folder, "--head", "A", "--relation", "Part_Of").drawn
     assert "(a, Part_Of, ?)" in report(folder, data).drawn
+
+
+def test_overwriting_a_model_removes_its_report(quick_maps, model_folder, tmp_path):
+    page = kgzl.report.write(folder := shutil.copytree(model_folder, tmp_path / "model"))
+    kgzl.train([("a", "r", "b")], TINY, folder, overwrite=True, progress=False)
+    assert not page.exists()
