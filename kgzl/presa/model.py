@@ -17,6 +17,7 @@ from kgzl.presa.config import PresaConfig
 from kgzl.presa.network import Network
 from kgzl.presa.prompts import Prompts
 from kgzl.text import Prompt, TextEncoder, Tokenizer, WordOverlap
+from kgzl.text.legibility import require_readable
 from kgzl.text.overlap import Matches
 from kgzl.training import SavedModel
 
@@ -111,6 +112,8 @@ class Presa(Model):
             if anchor in self.cached(_entities_with_facts):
                 return None
             anchor = self.texts[self.graph.entity_ids[anchor]]
+        if not self.prompts.can_read(anchor):
+            return "it has no facts, and the encoder cannot read its text"
         if anchor.description or anchor.types:
             return None
         return "it has no facts, description or types, so the answers rest on its name alone"
@@ -127,6 +130,8 @@ class Presa(Model):
     def encode_schemas(self, schemas: list[Schema], missing: End) -> tuple[Tensor, Tensor]:
         """[S, dim] e_r, and [S] each relation's id in the network. A relation may be new."""
         seen, is_head = self.graph.relation_ids, missing == "head"
+        for new in dict.fromkeys(relation for _, relation in schemas if relation not in seen):
+            require_readable(self.prompts.tokenizer, [self.relation_name(new)], "relations' names")
         ids = [2 * seen[r] + is_head if r in seen else 2 * len(seen) for _, r in schemas]
         relations = torch.tensor(ids, dtype=torch.int64, device=self.device)
         prompts = {own: self.schema_prompt(*own, missing) for own in dict.fromkeys(schemas)}
@@ -200,6 +205,7 @@ class Presa(Model):
 
     @torch.no_grad()
     def _encode(self, texts: list[EntityText]) -> Tensor:
+        self.prompts.require_readable(texts)
         prompts = [self.prompts.entity(tokens) for tokens in self.prompts.tokenize(texts)]
         return torch.stack([self.network.entities(read(prompts)) for read in self.entity_encoders])
 

@@ -8,6 +8,7 @@ from kgzl.data import EntityText
 from kgzl.evaluation import End
 from kgzl.presa.config import PresaConfig
 from kgzl.text import Prompt, Tokenizer, Tokens
+from kgzl.text.legibility import is_unreadable, require_readable
 
 
 class EntityTokens(NamedTuple):
@@ -34,6 +35,17 @@ class Prompts:
             for name, description in zip(names, descriptions, strict=True)
         ]
 
+    def can_read(self, text: EntityText) -> bool:
+        """Whether the encoder can read an entity's description or, without one, its name."""
+        return not is_unreadable(self.tokenizer, _main_text(text))
+
+    def require_readable(self, texts: Sequence[EntityText]) -> None:
+        """Raises a ValueError if the encoder cannot tell these entities, or their types, apart."""
+        require_readable(self.tokenizer, list(map(_main_text, texts)), "entities' texts")
+        if self._use_types:
+            types = [" ".join(text.types) for text in texts]
+            require_readable(self.tokenizer, types, "entities' types")
+
     def entity(self, own: EntityTokens, neighbours: Iterable[EntityTokens] = ()) -> Prompt:
         """`name: description, neighbour, neighbour`, cut to fit (Eq. 1-2)."""
         names = (self._comma + neighbour.name for neighbour in neighbours)
@@ -57,3 +69,7 @@ class Prompts:
         opening, closing = self.tokenizer.opening, self.tokenizer.closing
         moved = range(name.start + len(opening), name.stop + len(opening))
         return Prompt(opening + tokens[: self._room] + closing, moved)
+
+
+def _main_text(text: EntityText) -> str:
+    return text.description or text.name

@@ -15,6 +15,7 @@ from kgzl.presa.encodings import Encodings
 from kgzl.presa.model import Presa
 from kgzl.presa.trainer import Trainer
 from kgzl.text import TextEncoder, WordOverlap, open_pretrained
+from kgzl.text.legibility import require_readable
 from kgzl.training import Run, Validation, choose_precision, run_epochs, run_trial
 from kgzl.training.state import require_finite
 
@@ -71,6 +72,8 @@ def untrained(dataset: Dataset, config: PresaConfig, device: torch.device) -> Pr
     overlap = WordOverlap.from_texts(texts, len(train.entities)) if config.word_overlap else None
     graph = dataclasses.replace(train, entities=labels)
     model = Presa(graph, config, texts, dataset.relation_names, tokenizer, encoders, overlap)
+    model.prompts.require_readable(texts)
+    require_readable(tokenizer, list(map(model.relation_name, graph.relations)), "relations' names")
     model.vectors = torch.empty(len(model.entity_encoders), 0, model.network.full_dim)
     return model.to(device)
 

@@ -157,6 +157,8 @@ class SazrlPlus(StructuralModel):
         given = pairs.numpy().tobytes() if label in self._examples else None
         key = relation, missing, given, self.names and label
         if (context := recent.pop(key, None)) is None:
+            if self.names is not None and label not in self.graph.relation_ids:
+                self.names.require_readable([self.relation_name(label)])
             name = None if self.names is None else self.names([self.relation_name(label)])[0]
             context = self.context_for(relation, missing, pairs, name)
         recent[key] = context

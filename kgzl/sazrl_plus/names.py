@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import torch
@@ -18,6 +18,7 @@ from kgzl.text import (
     open_pretrained,
     rebuild_transformer,
 )
+from kgzl.text.legibility import require_readable
 
 LONGEST_NAME, LONGEST_WORD, MOST_TOKENS = 400, 20, 48
 NAMESPACE = re.compile(r"^(\w+://\S*[/#]|\S*[:#])(?=\S+$)")
@@ -57,6 +58,11 @@ class NameReader:
         tokens = (opening + own[:MOST_TOKENS] + closing for own in self.tokenizer(texts))
         vectors = self.encoder([Prompt(own, range(0)) for own in tokens])[:, 0]
         return normalize(vectors, dim=1).view(len(names), 3, -1)
+
+    def require_readable(self, names: Iterable[str]) -> None:
+        """Raises a ValueError if the encoder cannot tell these names apart."""
+        texts = [NAMESPACE.sub("", name.strip()) for name in names]
+        require_readable(self.tokenizer, texts, "relations' names")
 
     def words(self, name: str) -> list[str]:
         """Splits snake_case, camelCase and wordsruntogether, without the label's namespace."""

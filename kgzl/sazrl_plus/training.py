@@ -36,6 +36,7 @@ def train_sazrl_plus(
 ) -> SazrlPlus:
     names = NameReader.open(config.encoder) if config.use_names else None
     if names is not None:
+        names.require_readable(dataset.relation_names.get(r, r) for r in dataset.train.relations)
         run.require_same_encoder(config.encoder, names.tokenizer.definition, names.encoder)
     return train_structural(
         dataset, lambda graph: SazrlPlus(graph, config, names), Trainer, device, run

@@ -1,7 +1,9 @@
 """Turns pieces of text into tokens that can be joined into prompts."""
 
 import itertools
+import json
 from collections.abc import Iterable
+from functools import cached_property
 
 Tokens = tuple[int, ...]
 
@@ -37,3 +39,17 @@ class Tokenizer:
         """Without the opening and closing tokens."""
         encodings = self._backend.encode_batch_fast(list(texts), add_special_tokens=False)
         return [tuple(encoding.ids) for encoding in encodings]
+
+    def unknown_share(self, text: str) -> float:
+        """Returns the share of the text's tokenised characters that the vocabulary lacks."""
+        encoding = self._backend.encode(text, add_special_tokens=False)
+        # Characters are counted, since one unknown token can stand for a whole sentence of Thai.
+        lengths = [end - start for start, end in encoding.offsets]
+        unknown = itertools.compress(lengths, (token == self._unknown for token in encoding.ids))
+        return sum(unknown) / max(1, sum(lengths))
+
+    @cached_property
+    def _unknown(self) -> int | None:
+        """The id of the token for what the vocabulary lacks. Tokenizers of bytes have none."""
+        model = json.loads(self.definition)["model"]
+        return model.get("unk_id", self._backend.token_to_id(model.get("unk_token") or ""))
