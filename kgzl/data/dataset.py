@@ -1,15 +1,14 @@
 """A training graph, with whatever splits and tables come with it."""
 
-import re
-from collections.abc import Callable, Mapping, Sized
+from collections.abc import Callable, Mapping, Sequence, Sized
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
+from kgzl.data.folder_contents import SPLITS, TEXT_TABLES, find_parts
 from kgzl.data.knowledge_graph import KnowledgeGraph
 from kgzl.data.readers.candidate_lists import CandidateLists, read_candidate_lists
-from kgzl.data.readers.files import suffix_of
-from kgzl.data.readers.formats import READERS, Source
+from kgzl.data.readers.formats import Source
 from kgzl.data.readers.layout import Choice, as_json
 from kgzl.data.readers.text_tables import (
     EntityText,
@@ -17,13 +16,7 @@ from kgzl.data.readers.text_tables import (
     read_pools,
     read_relation_names,
 )
-
-SPLITS = ("train", "valid", "test")
-TEXT_TABLES = ("entities", "relations")
-TABLES = (*TEXT_TABLES, "candidates")
-OTHER_STEMS = {"dev": "valid", "val": "valid", "validation": "valid"}
-# As in train_tasks.json, NELL.dev_tasks.json and test_candidates.json.
-PUBLISHED_NAME = re.compile(r"(?:[^.]+\.)?([a-z]+)(?:_tasks|(_candidates))\.json")
+from kgzl.data.readers.triples import Settled, read_facts
 
 Part = KnowledgeGraph | Source
 T = TypeVar("T")
@@ -61,15 +54,7 @@ class Dataset:
         columns: Choice | None = None,
         encoding: str | None = None,
     ) -> Self:
-        files: dict[str, Path] = {}
-        for path in sorted(folder.iterdir()):
-            if path.is_file() and (stem := _part_in(path)):
-                if stem in files:
-                    raise ValueError(f"{folder} has both {files[stem].name} and {path.name}.")
-                files[stem] = path
-        if "train" not in files:
-            raise FileNotFoundError(f"{folder} has no train file, such as train.tsv.")
-        return cls(name or folder.resolve().name, files, columns, encoding)
+        return cls(name or folder.resolve().name, find_parts(folder), columns, encoding)
 
     @property
     def splits(self) -> list[str]:
@@ -111,11 +96,13 @@ class Dataset:
 
     @property
     def entity_texts(self) -> dict[str, EntityText]:
-        return self._table("entities", read_entity_texts)
+        return self._table("entities", partial(read_entity_texts, labels=self._labels("entities")))
 
     @property
     def relation_names(self) -> dict[str, str]:
-        return self._table("relations", read_relation_names)
+        return self._table(
+            "relations", partial(read_relation_names, labels=self._labels("relations"))
+        )
 
     def entities_of(self, split: str) -> list[str]:
         """The labels in the split's true and false triples."""
@@ -131,12 +118,23 @@ class Dataset:
             advice = "; `kgzl split` makes one" * (split in SPLITS)
             others = ", ".join(self.splits)
             raise ValueError(f"{self.name} has no {split} split, only {others}{advice}.")
-        return self._once(split, self._read_split)
+        return self._facts(split)[:2]
 
-    def _read_split(self, part: Part) -> tuple[KnowledgeGraph, KnowledgeGraph]:
-        if isinstance(part, KnowledgeGraph):
-            return part, KnowledgeGraph.from_labels([])
-        return KnowledgeGraph.read_true_and_false(part, self.columns, self._encoding)
+    def _facts(self, stem: str) -> tuple[KnowledgeGraph, KnowledgeGraph, Settled | None]:
+        """Returns a part's true and false triples, and how its columns were read."""
+
+        def read(part: Part) -> tuple[KnowledgeGraph, KnowledgeGraph, Settled | None]:
+            if isinstance(part, KnowledgeGraph):
+                return part, KnowledgeGraph.from_labels([]), None
+            train = self._facts("train")[2] if stem != "train" and "train" in self._parts else None
+            facts = read_facts(part, self.columns, self._encoding, train)
+            return *KnowledgeGraph.true_and_false(facts), facts.settled
+
+        return self._once(stem, read)
+
+    def _labels(self, kind: str) -> Callable[[], Sequence[str]]:
+        """Returns a function for train's labels, which only a table without a header needs."""
+        return lambda: getattr(self.train, kind) if "train" in self._parts else ()
 
     def _table(self, stem: str, read: Callable[..., dict[str, T]]) -> dict[str, T]:
         part = self._parts.get(stem, ())
@@ -148,12 +146,3 @@ class Dataset:
         if stem not in self._read:
             self._read[stem] = read(self._parts[stem])
         return cast(T, self._read[stem])
-
-
-def _part_in(path: Path) -> str | None:
-    """Which part of a data set a file in its folder is, if any."""
-    name, suffix = path.name.lower().removesuffix(".gz"), suffix_of(path)
-    published = PUBLISHED_NAME.fullmatch(name)
-    stem, ending = published.groups("") if published else (name.removesuffix(suffix), "")
-    stem = OTHER_STEMS.get(stem, stem)
-    return stem + ending if stem in SPLITS + TABLES and suffix in READERS else None

@@ -1,7 +1,7 @@
 """Triples of ids, with the labels that the ids stand for."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,7 +13,7 @@ from kgzl.data.readers.formats import Frame, Source
 from kgzl.data.readers.grid import note
 from kgzl.data.readers.layout import Choice
 from kgzl.data.readers.tables import Table
-from kgzl.data.readers.triples import PARTS, TRIPLES, false_rows, starts_like_a_header
+from kgzl.data.readers.triples import BARE_TRIPLES, Facts, facts_in, read_facts
 
 if TYPE_CHECKING:
     import dgl
@@ -45,7 +45,7 @@ class KnowledgeGraph:
 
     @classmethod
     def read(cls, path: Source, columns: Choice | None = None, encoding: str | None = None) -> Self:
-        """Reads delimited text, Parquet, JSON Lines, Excel or RDF, any of which may be gzipped.
+        """Reads delimited text, Parquet, JSON Lines, Excel, RDF or GraphML, packed or not.
 
         Args:
             path: its suffix gives the format.
@@ -59,19 +59,11 @@ class KnowledgeGraph:
         cls, path: Source, columns: Choice | None = None, encoding: str | None = None
     ) -> tuple[Self, Self]:
         """A table's facts, and its rows marked false, each with a numbering of its own."""
-        table = Table(path, TRIPLES.choosing(columns), encoding)
-        is_false = false_rows(table)
-        if is_false.all():
-            raise ValueError(f"{table.source} holds no {'true ' if len(table) else ''}triples.")
-        true = cls._from_table(table, ~is_false)
-        if table.is_read_by_order and len(table.names) == 3 and starts_like_a_header(true.rows):
-            titles = ",".join((true.entities[0], true.relations[0], true.entities[1]))
-            raise table.error(
-                "this looks like a header, since no other row has its labels; if so, give "
-                f"--columns {titles!r}, and if it is a fact, --columns 1,2,3",
-                row=0,
-            )
-        return true, cls._from_table(table, is_false)
+        return cls.true_and_false(read_facts(path, columns, encoding))
+
+    @classmethod
+    def true_and_false(cls, facts: Facts) -> tuple[Self, Self]:
+        return cls._from_facts(facts, ~facts.is_false), cls._from_facts(facts, facts.is_false)
 
     @classmethod
     def from_frame(cls, frame: Frame, columns: Choice | None = None) -> Self:
@@ -81,8 +73,7 @@ class KnowledgeGraph:
     @classmethod
     def from_labels(cls, facts: Iterable[Iterable[Any]]) -> Self:
         """Takes (head, relation, tail) rows, none of which is a header."""
-        table = Table(map(tuple, facts), replace(TRIPLES, headers=(), titles={}))
-        return cls._from_table(table, ~false_rows(table))
+        return cls.true_and_false(facts_in(Table(map(tuple, facts), BARE_TRIPLES)))[0]
 
     @classmethod
     def from_heterograph(cls, graph: "dgl.DGLGraph") -> Self:
@@ -98,13 +89,13 @@ class KnowledgeGraph:
         return heterograph.build(self.entities, {name: self.pairs(name) for name in self.relations})
 
     @classmethod
-    def _from_table(cls, table: Table, rows: np.ndarray) -> Self:
+    def _from_facts(cls, facts: Facts, rows: np.ndarray) -> Self:
         """Numbers labels as they first appear, so that no id says anything about a name."""
-        heads, relations, tails = (table.ids(part)[rows] for part in PARTS)
-        entity_labels, ends = by_first_appearance(table.cells.texts, np.stack([heads, tails], 1))
-        relation_labels, relations = by_first_appearance(table.cells.texts, relations)
+        texts, (heads, relations, tails) = facts.cells.texts, (ids[rows] for ids in facts.cells.ids)
+        entity_labels, ends = by_first_appearance(texts, np.stack([heads, tails], 1))
+        relation_labels, relations = by_first_appearance(texts, relations)
         columns = ends[:, 0], relations, ends[:, 1]
-        return cls._from_ids(entity_labels, relation_labels, columns, table.notes)
+        return cls._from_ids(entity_labels, relation_labels, columns, facts.notes)
 
     @classmethod
     def _from_ids(

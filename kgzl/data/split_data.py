@@ -1,7 +1,7 @@
 """A newly split data set, and its data folder."""
 
-import re
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -9,15 +9,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from kgzl.data.dataset import SPLITS, Dataset
+from kgzl.data.dataset import Dataset
+from kgzl.data.folder_contents import SPLITS
 from kgzl.data.folders import new_folder, require_vacant, write_tsv
 from kgzl.data.knowledge_graph import KnowledgeGraph
-from kgzl.data.merging import subgraph, union
-from kgzl.data.readers.grid import TOP_ROWS, note
-from kgzl.data.readers.triples import PARTS, TRIPLES, starts_like_a_header
+from kgzl.data.merging import align, union
+from kgzl.data.readers.grid import note
+from kgzl.data.readers.text_tables import read_entity_texts, read_relation_names
+from kgzl.data.readers.titles import PARTS
 from kgzl.data.splits import LEFT_OUT, By, split_graph
 
-_BREAKS_A_ROW = re.compile("[\t\n\r\ufeff]")
+ENTITY_TITLES = ("id", "name", "description", "types")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +52,9 @@ class Split:
         with new_folder(folder) as draft:
             for stem, graph in self.parts.items():
                 _write_graph(draft / stem, graph)
-            _write_rows(draft / "entities", ("id", "name", "description", "types"), entities)
-            _write_rows(draft / "relations", ("id", "name"), list(names.items()))
+            _write_rows(draft / "entities", ENTITY_TITLES, entities, read_entity_texts, texts)
+            relations = list(names.items())
+            _write_rows(draft / "relations", ("id", "name"), relations, read_relation_names, names)
 
     def __str__(self) -> str:
         lines = [f"{stem}: {graph.describe()}" for stem, graph in self.parts.items()]
@@ -66,29 +69,35 @@ class Split:
 
 def _write_graph(stem: Path, graph: KnowledgeGraph) -> None:
     entities, relations = np.array(graph.entities, object), np.array(graph.relations, object)
-    heads, own, tails = graph.rows.T
-    columns = entities[heads], relations[own], entities[tails]
-    if _reads_back_as_tsv(graph):
-        write_tsv(stem.with_suffix(".tsv"), zip(*columns, strict=True))
-    else:
+    heads, kinds, tails = graph.rows.T
+    columns = entities[heads], relations[kinds], entities[tails]
+
+    def is_the_same(path: Path) -> bool:
+        ours, theirs = align([graph, KnowledgeGraph.read(path)])
+        return np.array_equal(ours.rows, theirs.rows)
+
+    rows = zip(*columns, strict=True)
+    if not _write_checked_tsv(stem, rows, is_the_same):
         _write_parquet(stem, dict(zip(PARTS, columns, strict=True)))
 
 
-def _reads_back_as_tsv(graph: KnowledgeGraph) -> bool:
-    """Not if its first rows could pass for a header, or for a file with every cell in quotes."""
-    if _BREAKS_A_ROW.search("".join([*graph.entities, *graph.relations])):
-        return False
-    if starts_like_a_header(graph.rows):
-        return False
-    first_rows = subgraph(graph, np.arange(min(len(graph), TOP_ROWS))).to_labels()
-    return not any(row[1].startswith('"') or TRIPLES.as_header(row) for row in first_rows)
-
-
-def _write_rows(stem: Path, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    if any(_BREAKS_A_ROW.search(cell) for row in rows for cell in row):
+def _write_rows(
+    stem: Path, header: Sequence[str], rows: Sequence[Sequence[str]], read: Callable, texts: Mapping
+) -> None:
+    if rows and not _write_checked_tsv(stem, [header, *rows], lambda path: read(path) == texts):
         _write_parquet(stem, dict(zip(header, zip(*rows, strict=True), strict=True)))
-    elif rows:
-        write_tsv(stem.with_suffix(".tsv"), [header, *rows])
+
+
+def _write_checked_tsv(
+    stem: Path, rows: Iterable[Sequence[str]], is_the_same: Callable[[Path], bool]
+) -> bool:
+    """Keeps the file only if it reads back the same, which a tab in a label prevents, for one."""
+    write_tsv(path := stem.with_suffix(".tsv"), rows)
+    with contextlib.suppress(ValueError):
+        if is_the_same(path):
+            return True
+    path.unlink()
+    return False
 
 
 def _write_parquet(stem: Path, columns: Mapping[str, Any]) -> None:

@@ -1,10 +1,8 @@
-import functools
 import gzip
 import http.server
 import json
 import re
 import tarfile
-import threading
 
 import pytest
 
@@ -20,18 +18,11 @@ TASKS = {
 
 
 @pytest.fixture
-def mirror(tmp_path, monkeypatch):
+def mirror(server, monkeypatch):
     """A folder, served on loopback as the mirror."""
-    root = tmp_path / "mirror"
-    root.mkdir()
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=root)
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setenv("KGZL_MIRROR", f"http://127.0.0.1:{server.server_port}/")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.delenv("KGZL_DATA", raising=False)
-        yield root
-        server.shutdown()
+    monkeypatch.setenv("KGZL_MIRROR", server.url)
+    monkeypatch.delenv("KGZL_DATA", raising=False)
+    return server.root
 
 
 @pytest.fixture

@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 
 import pytest
 
@@ -80,11 +82,14 @@ def test_a_row_may_be_longer_than_a_block(tmp_path):
     assert read(tmp_path, f"{TSV}a\tr\t{label}\n{TSV}").entities[-1] == label
 
 
-def test_gzip(tmp_path):
-    packed = gzip.compress(TSV.encode())
-    assert read(tmp_path, packed, "facts.tsv.gz").to_labels() == FACTS
-    with pytest.raises(ValueError, match="not a whole gzip file"):
-        read(tmp_path, packed[:-9], "facts.tsv.gz")
+@pytest.mark.parametrize(("suffix", "library"), [("gz", gzip), ("BZ2", bz2), ("xz", lzma)])
+def test_packed_files(tmp_path, suffix, library):
+    packed = library.compress(TSV.encode())
+    assert read(tmp_path, packed, f"train.tsv.{suffix}").to_labels() == FACTS
+    assert load_dataset(tmp_path).train.to_labels() == FACTS
+    for broken in (packed[:-9], TSV.encode()):
+        with pytest.raises(ValueError, match=r"not a whole (gzip|bzip2|xz) file"):
+            read(tmp_path, broken, f"train.tsv.{suffix}")
 
 
 @pytest.mark.parametrize(
@@ -256,16 +261,3 @@ def test_uneven_rows_far_down_keep_their_order_and_lines(tmp_path):
         read(tmp_path, content + "a,r,b,,,,,,,,c,\n")
     with pytest.raises(ValueError, match="limit of 1,000 columns"):
         read(tmp_path, content + "," * 1000)
-
-
-@pytest.mark.parametrize("separator", [",", "\t"])
-def test_unknown_titles_are_not_learnt_as_a_fact(tmp_path, separator):
-    facts = [(f"drug {n}", "treats", f"disease {n}") for n in range(9)]
-    titles, path = ("drug", "effect", "disease"), tmp_path / "facts.txt"
-    with pytest.raises(ValueError, match=r"line 1: .*--columns 'drug,effect,disease'.*1,2,3"):
-        read(tmp_path, "\n".join(map(separator.join, [titles, *facts])))
-    assert KnowledgeGraph.read(path, titles).to_labels() == facts
-    assert KnowledgeGraph.read(path, (1, 2, 3)).to_labels() == [titles, *facts]
-
-    for rows in ([*facts, titles], [titles, *facts, "xyz"], [("drug 1", "is", "new"), *facts]):
-        assert len(read(tmp_path, "\n".join(map(separator.join, rows)))) == len(rows)

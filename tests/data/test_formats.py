@@ -117,7 +117,7 @@ def test_columns_by_title(source):
     rows = [("key", "label", "Gene B", "gene_a"), *(("k", r, t, h) for h, r, t in FACTS)]
     assert load_dataset(source(rows), ["gene a", "label", "gene b"]).train.to_labels() == FACTS
     assert load_dataset(source(rows), [4, "label", "3"]).train.to_labels() == FACTS
-    with pytest.raises(ValueError, match="no header row names gene c and label and key"):
+    with pytest.raises(ValueError, match="no header row names Gene C and label and key"):
         KnowledgeGraph.read(source(rows), ["Gene C", "label", "key"])
 
 
@@ -245,7 +245,10 @@ LINE = '{"head": "a", "relation": "r", "tail": "b"}\n'
         ("f.nt", "<x:a> <x:r> <x:b> .\n<x:a> <x:r> .\n", "line 2: this is not valid RDF"),
         ("f.ttl", "\n\nex:a ex:r ex:b .", "line 3: this is not valid RDF"),
         ("f.nt", '<x:a> <x:r> "b" .', "holds no triples"),
-        ("f.owl", "<a> <r> <b>", "does not read .owl"),
+        ("f.owl", "<Ontology><Class IRI='a'/></Ontology>", "not RDF/XML or GraphML"),
+        ("f.xml", "<rows><row>a r b</row></rows>", "not RDF/XML or GraphML"),
+        ("f.graphml", "a,r,b", "not valid XML"),
+        ("f.graphml", "<graphml><graph>", "networkx cannot read it"),
     ],
     ids=lambda value: value[:20],
 )
@@ -323,7 +326,7 @@ def test_a_stray_cell_far_from_the_table_is_refused_before_the_gap_is_filled(sav
 def test_graphs_in_memory_need_no_reading_library():
     code = (
         "import sys, kgzl.data as data; data.load_dataset('sample').pools;"
-        "libraries = {'pyarrow', 'bs4', 'pyoxigraph', 'python_calamine', 'ijson', 'dgl'};"
+        "libraries = {'pyarrow', 'networkx', 'pyoxigraph', 'python_calamine', 'ijson', 'dgl'};"
         "print(libraries & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

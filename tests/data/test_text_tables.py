@@ -81,7 +81,7 @@ def test_an_unclosed_quote_swallows_no_rows(tmp_path, stem, rest):
         (CSV + "q2,Oslo,a capital,\n", "line 5: 'q2' has different text on line 3"),
         (CSV + "q3,Rome,big, old,city\n", "line 5: expected 4 comma-separated cells but found 5"),
         (CSV + "q3,Rome,a city\nin Italy,city\n", "line 6: this looks like the rest of line 5"),
-        ('id\tname\ttypes\nq 3\t"Rome\nItaly"\tcity\n', "line 3: this looks like the rest"),
+        ("id\tname\ttypes\nq3\tRome\nin Italy\tcity\n", "line 3: this looks like the rest"),
         (ROWS, "no header row names id"),
         ("", "the file is empty"),
     ],

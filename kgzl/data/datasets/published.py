@@ -4,8 +4,8 @@ import io
 import tarfile
 from collections.abc import Mapping
 
-from kgzl.data.dataset import SPLITS
 from kgzl.data.datasets.download import PinnedFile
+from kgzl.data.folder_contents import SPLITS
 from kgzl.data.folders import Tables
 from kgzl.data.readers.text_tables import EntityText
 

@@ -1,16 +1,24 @@
 """Turns a file into bytes, within the limits that every format shares."""
 
+import bz2
 import codecs
 import gzip
+import lzma
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 MAX_BYTES = 2**32  # of one file, once unpacked
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 1_000  # of text and workbooks, whose short rows are filled up
 MAX_CELLS = 100_000_000  # of a sheet, whose gaps are filled up too
 BLOCK_BYTES = 2**24
+PACKINGS: dict[str, tuple[str, Callable[..., Any]]] = {
+    ".gz": ("gzip", gzip.open),
+    ".bz2": ("bzip2", bz2.open),
+    ".xz": ("xz", lzma.open),
+}
 BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "UTF-8",
     codecs.BOM_UTF32_LE: "UTF-32",  # before UTF-16's mark, with which it starts
@@ -37,23 +45,30 @@ def check_size(
             raise fault(source, f"it holds more than the limit of {limit:,} {unit}")
 
 
+def unpacked_name(path: Path) -> str:
+    """Returns the file's name in lower case, and without `.gz`, `.bz2` or `.xz`."""
+    return (path.stem if path.suffix.lower() in PACKINGS else path.name).lower()
+
+
 def suffix_of(path: Path) -> str:
-    """In lower case, and without `.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    return Path(unpacked_name(path)).suffix
 
 
 def read_blocks(path: Path, block_bytes: int) -> Iterator[bytes]:
-    """A gzipped file is unpacked only as far as the limit."""
+    """A packed file is unpacked only as far as the limit."""
     check_size(path, size=path.stat().st_size)
     size = 0
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+    packing, opener = PACKINGS.get(path.suffix.lower(), (None, open))
+    with opener(path, "rb") as file:
         try:
             while block := file.read(block_bytes):
                 size += len(block)
                 check_size(path, size=size)
                 yield block
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise ValueError(f"{path} is not a whole gzip file.") from error
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            if not packing:
+                raise
+            raise ValueError(f"{path} is not a whole {packing} file.") from error
 
 
 def read_bytes(path: Path) -> bytes:

@@ -1,13 +1,14 @@
 """What every format is read into: columns of raw values, before any has a meaning."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from kgzl.data.readers.cells import Column, as_list, as_text, encode, take
+from kgzl.data.readers.cells import Cells, Column, as_list, as_text, encode, take
 from kgzl.data.readers.files import check_size, fault
 
 TOP_ROWS = 50  # the separator and the header are looked for among these
@@ -26,6 +27,7 @@ class Grid:
         titles: the columns' names, in formats that keep them apart from the rows.
         unit: what those numbers count.
         cell_name: what messages call the cells.
+        is_delimited: whether it was delimited text, whose writers escape some labels.
         notes: what the format left out.
     """
 
@@ -36,7 +38,9 @@ class Grid:
     titles: Sequence[str] | None = None
     unit: str = "row"
     cell_name: str = "cells"
+    is_delimited: bool = False
     notes: tuple[str, ...] = ()
+    _encoded: dict[tuple[int, ...], Cells] = field(default_factory=dict, init=False)
 
     @classmethod
     def from_rows(cls, source: str, rows: Sequence[Any], **details: Any) -> Self:
@@ -62,6 +66,21 @@ class Grid:
     def column(self, position: int) -> Column:
         return self.columns[position] if position < len(self.columns) else [None] * len(self)
 
+    def cells(self, positions: Iterable[int]) -> Cells:
+        """Returns those columns as text. They are kept, as deciding and reading need them."""
+        key = tuple(sorted(positions := list(positions)))
+        if key not in self._encoded:
+            self._encoded[key] = encode([self.column(position) for position in key])
+        texts, ids = self._encoded[key]
+        return Cells(texts, ids if positions == [*key] else ids[[*map(key.index, positions)]])
+
+    def sample(self, first_row: int, width: int, size: int) -> Cells:
+        """Returns about `size` evenly spaced rows as text, none of them blank."""
+        rows = np.arange(first_row, len(self), len(self) // size + 1)
+        cells = encode([take(self.column(position), rows) for position in range(width)])
+        return Cells(cells.texts, cells.ids[:, ~cells.equal("").all(axis=0)])
+
+    @cached_property
     def top(self) -> list[Row]:
         """The first rows that are not blank."""
         return list(itertools.islice((row for row in self._rows() if any(row[1])), TOP_ROWS))

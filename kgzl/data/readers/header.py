@@ -1,115 +1,226 @@
-"""Finds where a table's columns are: by its header, by their order, or by the user's choice."""
+"""Decides where a table's columns and data are, by weighing its titles and its contents.
+
+The user's choice comes first, then known titles, then the layout of the folder's train file, and
+last what the cells hold.
+"""
 
 import itertools
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
+from kgzl.data.readers import advice, contents
+from kgzl.data.readers.cells import Cells, encode
 from kgzl.data.readers.grid import Grid, Row
-from kgzl.data.readers.layout import Layout, title_key
+from kgzl.data.readers.layout import Header, Layout
+from kgzl.data.readers.named_columns import fitting_titles, name_columns, qualifiers, words_below
+from kgzl.data.readers.titles import PARTS, names_relation, title_key
 
 
-class Header(NamedTuple):
-    """Where the columns and the data are, whether or not a row names them."""
-
-    positions: dict[str, int]  # of each column, by its name in the layout
-    width: int  # how many cells a row has
-    is_named: bool = True
-    row: int = -1  # the grid's last row above the data
-    title_rows: int = 0
+class NoHeader(ValueError):
+    """A table lacks the header that its layout needs."""
 
 
 def find_header(grid: Grid, layout: Layout) -> Header:
-    return _with_chosen_positions(_recognise(grid, layout), grid, layout)
+    if header := _find_known_titles(grid, layout):
+        header = header._replace(positions=name_columns(grid, layout, header))
+        named = {*header.positions, *layout.positions}
+        if not any(named >= set(names) for names in layout.headers):
+            raise advice.lacking_titles(grid, layout, header)
+    else:
+        header = _without_known_titles(grid, layout)
+    _check_choice_fits(grid, layout, header)
+    header = header._replace(positions={**header.positions, **layout.positions})
+    main = {n: at for n, at in header.positions.items() if n in (*layout.filled, "relation")}
+    if len(set(main.values())) < len(main):
+        raise grid.error("the same column is chosen twice")
+    found = qualifiers(grid, layout, header) if layout.is_triples and header.titles else {}
+    others = {n: at for n, at in (header.positions | found).items() if at not in main.values()}
+    return header._replace(positions=main | others)
 
 
-def _recognise(grid: Grid, layout: Layout) -> Header:
-    if grid.titles and (positions := layout.as_header(grid.titles)):
-        _check_unambiguous(grid, list(grid.titles), positions, None)
-        return Header(positions, len(grid.titles))
-    top = grid.top()
-    for index, (row, cells) in enumerate(top):
-        if not (positions := layout.as_header(cells)):
+def _find_known_titles(grid: Grid, layout: Layout) -> Header | None:
+    if grid.titles and layout.as_header(grid.titles):
+        return Header({}, len(grid.titles), grid.titles)
+    for index, (row, cells) in enumerate(grid.top):
+        if not (named := layout.as_header(cells)) or _is_a_fact(grid, layout, cells):
             continue
-        above = [own for own in top[:index] if not own[1][0].startswith("#")]
+        above = [other for other in grid.top[:index] if not other[1][0].startswith("#")]
         # In a bare list, only a blank line tells a header from a label such as "entity".
         if len(cells) == 1 and layout.unnamed and above and above[-1][0] == row - 1:
             continue
         for other, title in above:
-            if sum(map(bool, title)) >= max(len(positions), 2):
+            if sum(map(bool, title)) >= max(min(len(named), len(cells)), 2):
                 raise grid.error(f"this looks like data, but {grid.place(row)} is a header", other)
-        _check_unambiguous(grid, cells, positions, row)
-        return Header(positions, len(cells), row=row, title_rows=index)
-    return _without_header(grid, layout, top)
+        return Header({}, len(cells), cells, row, index)
+    return None
 
 
-def _check_unambiguous(
-    grid: Grid, titles: list[str], positions: dict[str, int], row: int | None
-) -> None:
-    counts = Counter(map(title_key, titles))
-    for position in positions.values():
-        if counts[title_key(titles[position])] > 1:
-            raise grid.error(f"several columns are called {titles[position]!r}", row)
+def _is_a_fact(grid: Grid, layout: Layout, cells: Sequence[str]) -> bool:
+    """Labels may look like titles, but a header's middle cell never recurs as a relation."""
+    if len(cells) != 3 or not layout.conventions or names_relation(cells[1]):
+        return False
+    others = (row for _, row in grid.top if row != cells and row[1:2] == cells[1:2])
+    return not all(map(layout.as_header, others))
 
 
-def _without_header(grid: Grid, layout: Layout, top: list[Row]) -> Header:
-    has_comments = grid.unit == "line" and not grid.titles and layout.min_width > 1
-    comments = list(itertools.takewhile(_is_comment, top)) if has_comments else []
-    top = top[len(comments) :]
-    first = list(grid.titles or (top[0][1] if top else []))
+def _without_known_titles(grid: Grid, layout: Layout) -> Header:
+    bare, titled = _with_and_without_first_row(grid, layout)
+    if layout.settled and (header := _as_settled(grid, layout, layout.settled, bare, titled)):
+        return header
     if not layout.unnamed:
-        if not first:
+        if not titled.titles:
             raise grid.error("the file is empty")
         needed = " and ".join(layout.titles[name][0] for name in layout.headers[0])
+        found = f"{grid.cell_name} such as {list(titled.titles)!r:.200}"
+        raise NoHeader(grid.error(f"no header row names {needed} among {found}"))
+    is_narrow = bare.width < min(layout.unnamed)
+    if is_narrow and grid.titles:
+        raise grid.error(f"expected {min(layout.unnamed)} columns but found only {[*grid.titles]}")
+    names = _names_by_order(grid, layout, bare)
+    positions = {name: at for at, name in enumerate(names)} | dict(layout.positions)
+    bare = bare._replace(positions=positions, width=max(bare.width, len(names)))
+    titled = titled._replace(positions=positions, width=bare.width)
+    _check_choice_fits(grid, layout, bare)
+    if is_narrow or not grid.top:  # `Table` names the first row that is too short
+        return bare
+    if layout.positions:
+        return titled if not layout.settled and _has_titles(grid, layout, bare, titled) else bare
+    if header := _with_some_titles(grid, layout, titled):
+        return header
+    if not names:
+        raise advice.too_many_columns(grid, layout, bare, titled)
+    return _by_contents(grid, layout, bare, titled) if layout.is_triples else bare
+
+
+def _with_and_without_first_row(grid: Grid, layout: Layout) -> tuple[Header, Header]:
+    """Describes the table with its first row as data, and with that row as a header."""
+    if grid.titles:
+        return (Header({}, len(grid.titles), grid.titles),) * 2
+    has_comments = grid.unit == "line" and layout.min_width > 1
+    comments = list(itertools.takewhile(_is_comment, grid.top)) if has_comments else []
+    rows = grid.top[len(comments) :]
+    bare = Header({}, _usual_width(rows), (), comments[-1][0] if comments else -1, len(comments))
+    if not rows:
+        return bare, bare
+    row, cells = rows[0]
+    return bare, bare._replace(titles=(cells + [""] * bare.width)[: bare.width], row=row)
+
+
+def _names_by_order(grid: Grid, layout: Layout, bare: Header) -> Sequence[str]:
+    """A fourth column without a title says whether a row is true only if it is all 1 and -1."""
+    names = layout.unnamed.get(max(bare.width, min(layout.unnamed)), ())
+    if "label" not in names:
+        return names
+    labels = encode([grid.column(names.index("label"))[bare.row + 1 :]])
+    [is_clear] = labels.equal("1") | labels.equal("-1") | labels.equal("")
+    may_have_title = len(is_clear) > 1 and not bare.titles
+    return names if is_clear[int(may_have_title) :].all() else ()
+
+
+def _as_settled(
+    grid: Grid, layout: Layout, train: Header, bare: Header, titled: Header
+) -> Header | None:
+    """Returns train's layout for another file of its folder, if that file can have it."""
+    keys, train_keys = ([*map(title_key, header.titles)] for header in (titled, train))
+    if train_keys and sorted(keys) == sorted(train_keys):
+        moved = {name: keys.index(train_keys[at]) for name, at in train.positions.items()}
+        return titled._replace(positions=train.positions if keys == train_keys else moved)
+    order = tuple(train.positions[part] for part in PARTS)
+    if max(order) > 2 or bare.width not in (3, 4) or bare.width == train.width == 4:
+        is_alike = max(order) < bare.width <= train.width and not bare.titles
+        return bare._replace(positions=train.positions, width=train.width) if is_alike else None
+    if train.titles and layout.unnamed and not layout.positions:
+        # Titles may come in any order, which a file without them need not share.
+        found = contents.find_order(_cells(grid, bare, range(3)), order)
+        order = found.columns if found.is_sure else order
+    positions = dict(zip(PARTS, order, strict=True))
+    if bare.width == 4 and layout.unnamed and _names_by_order(grid, layout, bare):
+        positions["label"] = 3
+    return bare._replace(positions=positions) if len(positions) == bare.width else None
+
+
+def _with_some_titles(grid: Grid, layout: Layout, header: Header) -> Header | None:
+    """Reads a header such as `drug,relation,disease`, and refuses `source,target,weight`."""
+    fitting = fitting_titles(grid, layout, header)
+    named = {name: found[0] for name, found in fitting.items() if name in PARTS}
+    at, positions = named.get("relation", 0), header.positions
+    has_relation = "relation" in named and names_relation(header.titles[at])
+    if has_relation and not grid.titles:
+        others = [cells for row, cells in grid.top if row > header.row and cells != header.titles]
+        has_relation = bool(others) and not any(header.titles[at] in cells for cells in others)
+    if has_relation and layout.is_triples and positions and at < 3:
+        head, tail = sorted({0, 1, 2} - {at})
+        positions = positions | {"head": head, "relation": at, "tail": tail}
+    if named.items() <= positions.items():
+        return header._replace(positions=positions) if has_relation else None
+    has_two_titles = len(named) > 1 and not _is_a_fact(grid, layout, header.titles)
+    if grid.titles or has_relation or has_two_titles:
+        raise advice.lacking_titles(grid, layout, header._replace(positions=named))
+    return None
+
+
+def _by_contents(grid: Grid, layout: Layout, bare: Header, titled: Header) -> Header:
+    """Reads three columns in the order that their cells show, or refuses if that is in doubt."""
+    cells = _cells(grid, bare, bare.positions.values())
+    order = contents.find_order(cells)
+    header = bare._replace(positions=bare.positions | dict(zip(PARTS, order.columns, strict=True)))
+    if _has_titles(grid, layout, header, titled):
+        order = contents.find_order(Cells(cells.texts, cells.ids[:, 1:]))
         raise grid.error(
-            f"no header row names {needed} among {grid.cell_name} such as {first!r:.200}"
+            "this looks like a header, since its cells are unlike those below; if it is, give "
+            f"{advice.columns_option(titled, order.columns)}, and if it is a fact, put a row of "
+            "the titles head, relation and tail above it",
+            titled.row,
         )
-    width = len(grid.titles) if grid.titles else _usual_width(top)
-    if grid.titles and width < min(layout.unnamed):
-        raise grid.error(f"expected {min(layout.unnamed)} columns but found only {first}")
-    names = layout.unnamed.get(max(width, min(layout.unnamed)), ())
-    positions = {name: position for position, name in enumerate(names)}
-    if not layout.positions:
-        if not names:
-            raise unnamed_columns(grid.source, width, layout)
-        _check_order(grid, layout, first, positions)
-    last_comment = comments[-1][0] if comments else -1
-    return Header(positions, max(width, len(names)), False, last_comment, len(comments))
+    relation = order.columns[1]
+    if relation != 1 and contents.holds_measures(cells, relation):
+        raise grid.error(
+            f"column {relation + 1} holds weights or dates, so none seems to hold the relation; "
+            "add one, under a header row that names head, relation, tail"
+        )
+    if not order.is_sure:
+        raise grid.error(
+            f"column {relation + 1} looks like the relation, since it has few values; if it is, "
+            f"give {advice.columns_option(bare, order.columns)}, and otherwise give the columns "
+            "the titles head, relation and tail"
+        )
+    return header
+
+
+def _has_titles(grid: Grid, layout: Layout, header: Header, titled: Header) -> bool:
+    """Tells whether the first row is a header, given where `header` has the three parts."""
+    if header.titles:
+        return False
+    order = [header.positions[part] for part in PARTS]
+    cells = _cells(grid, header, [*order, *set(header.positions.values()) - set(order)])
+    first = [titled.titles[at] for at in order]
+    if first != [cells.texts[i] for i in cells.ids[:, :1].ravel()]:  # it has a gap
+        return False
+    hints = len(layout.fitting(titled.titles).keys() - {"direction", "label"})
+    hints += names_relation(first[1])
+    for at, title in enumerate(titled.titles):
+        if at not in order and not contents.has_digit(title):
+            words = words_below(grid, titled, at)
+            hints += bool(words) and all(map(contents.has_digit, words))
+    return contents.starts_with_titles(cells, hints)
+
+
+def _cells(grid: Grid, header: Header, positions: Iterable[int]) -> Cells:
+    """Returns the first three of those columns, in the rows of data that fill all three."""
+    texts, ids = grid.cells(positions)
+    cells = Cells(texts, ids[:3, header.row + 1 :])
+    return Cells(texts, cells.ids[:, ~cells.equal("").any(axis=0)]) if "" in texts else cells
+
+
+def _check_choice_fits(grid: Grid, layout: Layout, header: Header) -> None:
+    if (last := max(layout.positions.values(), default=-1)) >= header.width:
+        raise grid.error(f"there is no column {last + 1}, only {header.width} {grid.cell_name}")
 
 
 def _is_comment(row: Row) -> bool:
     """Labels may start with # too, so it must stand alone or start the row's only cell."""
     start, *rest = row[1]
     return start == "#" or (start.startswith("#") and not any(rest))
-
-
-def _check_order(grid: Grid, layout: Layout, first: list[str], positions: dict[str, int]) -> None:
-    """Reading by position would misread a header such as source, target, weight."""
-    named = {name: at for name, at in layout.named_in(first).items() if name in positions}
-    if len(named) > (0 if grid.titles else 1) and not named.items() <= positions.items():
-        lacking = " or ".join(name for name in layout.headers[0] if name not in named)
-        raise grid.error(f"the header {first} does not name the {lacking}; {_advice(layout)}")
-
-
-def _with_chosen_positions(header: Header, grid: Grid, layout: Layout) -> Header:
-    if (last := max(layout.positions.values(), default=-1)) >= header.width:
-        raise grid.error(f"there is no column {last + 1}, only {header.width} {grid.cell_name}")
-    positions = {**header.positions, **layout.positions}
-    taken = [positions[name] for name in layout.filled]
-    if len(set(taken)) < len(taken):
-        raise grid.error("the same column is chosen twice")
-    kept = {name: at for name, at in positions.items() if name in layout.filled or at not in taken}
-    return header._replace(positions=kept)
-
-
-def unnamed_columns(source: str, width: int, layout: Layout) -> ValueError:
-    return ValueError(f"{source}: there are {width} unnamed columns; {_advice(layout)}.")
-
-
-def _advice(layout: Layout) -> str:
-    advice = f"add a header row that names {', '.join((layout.headers or [layout.filled])[0])}"
-    if len(layout.filled) == 3:  # only triples take a choice of columns
-        advice += ", or choose three by title or position, as in --columns 2,3,4"
-    return advice
 
 
 def _usual_width(rows: list[Row]) -> int:

@@ -1,13 +1,26 @@
-"""Describes the columns that a kind of table has, and recognises its header."""
+"""Describes the columns that a kind of table has, and finds them among a row of titles."""
 
 import dataclasses
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 from kgzl.data.readers.cells import as_text
+from kgzl.data.readers.titles import PARTS, Convention, title_key
 
 Choice = Sequence[str | int]  # header titles, or positions from 1
+
+
+class Header(NamedTuple):
+    """Where a table's columns and data are, whether or not a row names them."""
+
+    positions: dict[str, int]  # of each column, by its name in the layout
+    width: int  # how many cells a row has
+    titles: Sequence[str] = ()
+    row: int = -1  # the grid's last row above the data
+    title_rows: int = 0
 
 
 @dataclass(frozen=True)
@@ -21,7 +34,9 @@ class Layout:
         filled: the columns in which an empty cell is an error.
         positions: columns that the user chose by position, from 0.
         short_rows: whether a row may lack its last cells.
-        prose: whether the table gives ids their text, so that a cell may span lines.
+        prose: whether the table gives ids their text, so that a cell may be a list.
+        conventions: the sets of titles that tools write for triples.
+        settled: the header of the folder's train file, which its other files follow.
     """
 
     titles: Mapping[str, Sequence[str]]
@@ -31,24 +46,43 @@ class Layout:
     positions: Mapping[str, int] = field(default_factory=dict)
     short_rows: bool = False
     prose: bool = False
+    conventions: Sequence[Convention] = ()
+    settled: Header | None = None
 
     @property
     def min_width(self) -> int:
         return min([*self.unnamed, *map(len, self.headers)])
 
-    def named_in(self, cells: Sequence[str]) -> dict[str, int]:
-        """The position of each column that one of the cells names."""
+    @property
+    def is_triples(self) -> bool:
+        """Whether this is a table of triples whose columns are to be found, or chosen."""
+        return tuple(self.filled) == PARTS and bool(self.headers)
+
+    def fitting(self, cells: Sequence[str]) -> dict[str, list[int]]:
+        """Returns the positions of the cells that could name each column, the likeliest first."""
         keys = [title_key(cell) for cell in cells]
         found = {
-            name: next((keys.index(title) for title in titles if title in keys), None)
-            for name, titles in self.titles.items()
+            name: [
+                at for _, at in sorted((ranks[k], at) for at, k in enumerate(keys) if k in ranks)
+            ]
+            for name, ranks in self._ranks.items()
         }
-        return {name: position for name, position in found.items() if position is not None}
+        return {name: positions for name, positions in found.items() if positions}
 
-    def as_header(self, cells: Sequence[str]) -> dict[str, int]:
-        """As `named_in`, but empty unless the cells are a header."""
-        named = self.named_in(cells)
-        return named if any(named.keys() >= set(header) for header in self.headers) else {}
+    def conventions_in(self, cells: Sequence[str]) -> list[tuple[Convention, list[list[int]]]]:
+        """Returns each convention that the cells hold whole, with the positions for each part."""
+        keys = [title_key(cell) for cell in cells]
+        found = []
+        for convention, parts in self._convention_keys:
+            positions = [[keys.index(key) for key in part if key in keys] for part in parts]
+            if all(positions):
+                found.append((convention, positions))
+        return found
+
+    def as_header(self, cells: Sequence[str]) -> set[str]:
+        """Returns the columns that the cells name, or none unless they make a header."""
+        named = {*self.fitting(cells), *(PARTS if self.conventions_in(cells) else ())}
+        return named if any(named >= set(header) for header in self.headers) else set()
 
     def choosing(self, columns: Choice | None) -> "Layout":
         """The same table, with the user's choice for the columns that must be filled."""
@@ -64,11 +98,25 @@ class Layout:
         positions = {name: int(c) - 1 for name, c in chosen.items() if re.fullmatch(r"-?\d+", c)}
         if min(positions.values(), default=0) < 0:
             raise ValueError(f"Positions in columns count from 1, so {columns!r} cannot be read.")
-        titles = {name: (title_key(c),) for name, c in chosen.items() if name not in positions}
+        titles = {name: (title,) for name, title in chosen.items() if name not in positions}
         if not titles:
             return dataclasses.replace(self, positions=positions)
-        others = {name: own for name, own in self.titles.items() if name not in chosen}
+        others = {name: known for name, known in self.titles.items() if name not in chosen}
         return Layout(titles | others, [list(titles)], filled=self.filled, positions=positions)
+
+    @cached_property
+    def _ranks(self) -> dict[str, dict[str, int]]:
+        return {
+            name: {title_key(title): rank for rank, title in enumerate(titles)}
+            for name, titles in self.titles.items()
+        }
+
+    @cached_property
+    def _convention_keys(self) -> list[tuple[Convention, list[list[str]]]]:
+        return [
+            (c, [[title_key(c.head)], [*map(title_key, c.relations)], [title_key(c.tail)]])
+            for c in self.conventions
+        ]
 
 
 def as_json(columns: Choice | None) -> Choice | None:
@@ -76,8 +124,3 @@ def as_json(columns: Choice | None) -> Choice | None:
     if columns is None or isinstance(columns, str):
         return columns
     return [column if isinstance(column, int) else as_text(column) for column in columns]
-
-
-def title_key(title: str) -> str:
-    """Titles match whatever their case, however their words are joined, and after a #."""
-    return re.sub(r"[\s_-]+", " ", title.lstrip("# ").strip().casefold())

@@ -7,21 +7,24 @@ from typing import NamedTuple
 from kgzl.data.readers.formats import Source
 from kgzl.data.readers.layout import Layout
 from kgzl.data.readers.tables import Table
-from kgzl.data.readers.triples import PARTS, TITLES, TRIPLES, false_rows
+from kgzl.data.readers.titles import PARTS, TITLES
+from kgzl.data.readers.triples import TRIPLES, false_rows
 
 OPEN_ENDS = ("", "?")
 QUERIES = Layout(
-    TITLES,
+    TITLES | {"head": (*TITLES["head"], "entity", "entity id")},
     headers=[("head", "relation"), ("relation", "tail")],
     unnamed={2: PARTS, 3: PARTS},
     filled=("relation",),
     short_rows=True,
+    conventions=TRIPLES.conventions,
 )
 PAIRS = Layout(
     TRIPLES.titles,
     headers=[("head", "tail")],
     unnamed={2: ("head", "tail"), **TRIPLES.unnamed},
     filled=("head", "tail"),
+    conventions=TRIPLES.conventions,
 )
 LABELS = Layout(
     {"entity": ("id", "entity", "candidate", "entity id", "entities", "candidates")},

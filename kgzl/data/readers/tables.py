@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kgzl.data.readers.cells import NOT_TEXT, Cells, as_joined_text, as_list, as_text, encode, take
+from kgzl.data.readers.cells import NOT_TEXT, Cells, as_joined_text, as_list, encode, take
+from kgzl.data.readers.escapes import unescape
 from kgzl.data.readers.formats import Source, read_grid
 from kgzl.data.readers.grid import note
 from kgzl.data.readers.header import find_header
 from kgzl.data.readers.layout import Layout
+
+MAY_BE_TRIMMED = ("negated", "node")  # these are empty in most rows
 
 
 class Table:
@@ -26,25 +29,21 @@ class Table:
         self.source = grid.source
         self.header = find_header(grid, layout)
         self.names = list(self.header.positions)
-        columns = [grid.column(position) for position in self.header.positions.values()]
-        cells = encode(columns, as_joined_text if layout.prose else as_text)
-        self._rows, repeated_headers = self._find_data(cells)
+        positions = self.header.positions.values()
+        if layout.prose:
+            cells = encode([grid.column(position) for position in positions], as_joined_text)
+        else:
+            cells = grid.cells(positions)
+        self._rows, skipped = self._find_data(cells)
         self.cells = Cells(cells.texts, cells.ids.take(self._rows, axis=1))
+        if grid.is_delimited:
+            self.cells = unescape(self.cells, self.header.titles)
         self._check_lengths()
         self._check_cells()
-        self.notes = (
-            *note(self.header.title_rows, "title row"),
-            *note(repeated_headers, "repeated header"),
-            *grid.notes,
-        )
+        self.notes = (*note(self.header.title_rows, "title row"), *skipped, *grid.notes)
 
     def __len__(self) -> int:
         return len(self._rows)
-
-    @property
-    def is_read_by_order(self) -> bool:
-        """Whether neither titles nor the user said what the columns are."""
-        return not (self.header.is_named or self._grid.titles or self.layout.positions)
 
     def ids(self, name: str) -> np.ndarray:
         return self.cells.ids[self.names.index(name)]
@@ -63,28 +62,34 @@ class Table:
         return self._grid.error(cause, self._rows[row])
 
     def _incomplete(self, cause: str, row: int) -> ValueError:
-        may_be_title = row == 0 and self.layout.headers and not self.header.is_named
+        may_be_title = row == 0 and self.layout.headers and not self.header.titles
         advice = "; if it is a title, put a header row below it"
-        if self.layout.filled == ("head", "relation", "tail"):
+        if self.layout.is_triples:
             advice += ", or give that row's titles with --columns"
         return self.error(cause + advice if may_be_title else cause, row)
 
-    def _find_data(self, cells: Cells) -> tuple[np.ndarray, int]:
-        """The grid's rows that hold data, and how many repeat the header, as in joined files."""
+    def _find_data(self, cells: Cells) -> tuple[np.ndarray, tuple[str, ...]]:
+        """Returns the grid's rows that hold data, and notes on the others that are not blank."""
         is_data = np.arange(len(self._grid)) > self.header.row
         empty = np.flatnonzero(is_data & cells.equal("").all(axis=0))
         is_data[empty] = self._grid.filled(empty)
         repeats = np.zeros_like(is_data)
-        if self.header.is_named and self.header.row >= 0 and self.header.width > 1:
+        if self.header.titles and self.header.row >= 0 and self.header.width > 1:
             repeats = is_data & (cells.ids == cells.ids[:, [self.header.row]]).all(axis=0)
-        return np.flatnonzero(is_data & ~repeats), int(repeats.sum())
+        nodes = np.zeros_like(is_data)
+        if "node" in self.names:  # Neo4j's APOC exports nodes and edges in one table
+            parts = [self.names.index(name) for name in self.layout.filled]
+            nodes = is_data & cells.equal("")[parts].all(axis=0)
+        notes = *note(int(repeats.sum()), "repeated header"), *note(int(nodes.sum()), "node row")
+        return np.flatnonzero(is_data & ~repeats & ~nodes), notes
 
     def _check_lengths(self) -> None:
         grid, width = self._grid, self.header.width
         if grid.lengths is None:
             return
         lengths = grid.lengths[self._rows]
-        fewest = max(self.header.positions.values()) + 1
+        positions = self.header.positions
+        fewest = 1 + max(at for name, at in positions.items() if name not in MAY_BE_TRIMMED)
         # Editors trim empty cells from a row's end, but a lone cell may be the rest of a sentence.
         is_wrong = lengths < (min(fewest, 2) if self.layout.short_rows else fewest)
         long = np.flatnonzero(lengths > width)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kgzl.data.readers.contents import id_pattern
 from kgzl.data.readers.files import check_size, fault, read_utf8, suffix_of
 from kgzl.data.readers.grid import TOP_ROWS, Grid
 from kgzl.data.readers.layout import Layout
@@ -21,6 +22,8 @@ SAMPLED_CHARACTERS = 100_000  # of a top line; the csv module refuses much longe
 # and a row must fit in a block.
 PARSERS = (True, 2**22), (False, 2**22), (False, 2**30)
 QUOTED = '"(?:[^"]++|"")*+"'
+# A quote, with the rest of its cell if that is quoted whole.
+QUOTE_BETWEEN_TABS = re.compile(rb'"(?:(?<![^\t\n]")((?:[^"]++|"")*+)"(?![^\t\n]))?')
 
 
 class Dialect(NamedTuple):
@@ -33,12 +36,17 @@ class Dialect(NamedTuple):
         return [next(csv.reader([line], **options)) for line in lines]
 
 
+PLAIN_TABS = Dialect("\t", quoting=False)
+
+
 def read(path: Path, layout: Layout, encoding: str | None) -> Grid:
     data = read_utf8(path, encoding)
     lines = (line[0].decode()[:SAMPLED_CHARACTERS] for line in re.finditer(b".+", data))
     if not (top := list(itertools.islice(filter(str.strip, lines), TOP_ROWS))):
         return Grid(str(path), [])
     dialect = _choose_dialect(top, layout, is_csv=suffix_of(path) == ".csv")
+    if dialect == PLAIN_TABS and _has_escaped_cells(data):
+        dialect = Dialect("\t")
     widths = Counter(map(len, dialect.split(top)))
     dialect = dialect._replace(quoting=dialect.quoting and b'"' in data)
     data = _without_padding(data, dialect)
@@ -48,7 +56,7 @@ def read(path: Path, layout: Layout, encoding: str | None) -> Grid:
     check_size(path, rows=line_count - 2 * dialect.quoting, columns=max(widths))
     columns, lengths = _parse_uneven(path, data, dialect, widths)
     cell_name = f"{SEPARATORS[dialect.separator]}-separated cells"
-    grid = Grid(str(path), columns, lengths, unit="line", cell_name=cell_name)
+    grid = Grid(str(path), columns, lengths, unit="line", cell_name=cell_name, is_delimited=True)
     if len(grid) < line_count:
         return _with_cells_that_span_lines(grid, data, dialect.separator, layout)
     return grid
@@ -63,9 +71,8 @@ def _choose_dialect(top: list[str], layout: Layout, is_csv: bool) -> Dialect:
         widths = Counter(map(len, Dialect(separator).split(top)))
         return max((count for n, count in widths.items() if n >= layout.min_width), default=0)
 
-    plain_tabs = Dialect("\t", quoting=False)
-    tabbed = [row for row in plain_tabs.split(top) if len(row) > 1]
-    dialects = [plain_tabs, Dialect("\t")] if tabbed else []
+    tabbed = [row for row in PLAIN_TABS.split(top) if len(row) > 1]
+    dialects = [PLAIN_TABS, Dialect("\t")] if tabbed else []
     dialect = max([*dialects, *map(Dialect, ",;|")], key=named_columns)
     if named_columns(dialect):
         return dialect
@@ -73,6 +80,8 @@ def _choose_dialect(top: list[str], layout: Layout, is_csv: bool) -> Dialect:
         return Dialect("\t", _are_all_quoted(list(itertools.chain(*tabbed))))
     if 1 in layout.unnamed:  # one label to a line, commas and all
         return Dialect("\t", is_csv or _are_all_quoted(top))
+    if layout.prose and not is_csv:  # without a header, it can only be a bare list or an id map
+        return PLAIN_TABS
     # Labels often hold spaces, so spaces separate only where nothing else does.
     counts = {separator: sum(separator in line for line in top) for separator in ",;|"}
     separator = max(counts, key=lambda own: (even_rows(own), counts[own]))
@@ -83,6 +92,34 @@ def _choose_dialect(top: list[str], layout: Layout, is_csv: bool) -> Dialect:
 def _are_all_quoted(cells: list[str]) -> bool:
     """Quotes are plain text between tabs, unless the writer put them around every cell."""
     return all(cell[0] == cell[-1] == '"' for cell in map(str.strip, cells) if cell)
+
+
+def _has_escaped_cells(data: bytes) -> bool:
+    """Tells whether a writer such as pandas quoted the tab-separated cells that needed it.
+
+    Then every quote belongs to a whole quoted cell. Stray quotes can pair up in that way too, so
+    one such cell must also hold a doubled quote, or break the rows if it is read as plain text.
+    """
+    if b'"' not in data:
+        return False
+    is_needed, tabs = False, None
+    for match in QUOTE_BETWEEN_TABS.finditer(data):
+        if (inside := match[1]) is None:
+            return False
+        is_needed |= b'""' in inside
+        if not is_needed and (b"\t" in inside or b"\n" in inside):
+            tabs = tabs or _usual_tabs(data)
+            start, end = data.rfind(b"\n", 0, match.start()) + 1, data.find(b"\n", match.end())
+            lines = data[start : end if end >= 0 else None].split(b"\n")
+            is_needed = any(line.count(b"\t") != tabs for line in lines if line)
+    return is_needed
+
+
+def _usual_tabs(data: bytes) -> int:
+    """Returns the tabs in a row, counted among the first lines that have no quote."""
+    lines = (line[0] for line in itertools.islice(re.finditer(b".+", data), TOP_ROWS))
+    counts = Counter(line.count(b"\t") for line in lines if b'"' not in line and b"\t" in line)
+    return max(counts, key=counts.__getitem__, default=2)
 
 
 def _without_padding(data: bytes, dialect: Dialect) -> bytes:
@@ -165,14 +202,34 @@ def _with_cells_that_span_lines(grid: Grid, data: bytes, separator: str, layout:
     breaks = np.sum([pc.count_substring(column, "\n").to_numpy() for column in grid.columns], 0)
     starts = np.arange(len(grid)) + breaks.cumsum() - breaks
     grid = dataclasses.replace(grid, numbers=starts + 1)
-    rows = np.flatnonzero(breaks).tolist()
-    if not layout.prose:
-        raise grid.error("a quote is not closed on the line that opens it", rows[0])
     # An open quote runs to the file's end or into another quote, and neither ends a cell.
     cell = f'(?:{QUOTED} *|(?!")[^{separator}\n]*+)'
     whole_row = re.compile(f"{cell}(?:[{separator}]{cell})*+".encode())
     lines = data.split(b"\n")
-    for row in rows:
-        if not whole_row.fullmatch(b"\n".join(lines[starts[row] : starts[row] + breaks[row] + 1])):
+    for row in np.flatnonzero(breaks).tolist():
+        spanned = lines[starts[row] : starts[row] + breaks[row] + 1]
+        if not whole_row.fullmatch(b"\n".join(spanned)):
             raise grid.error("a quote is not closed at the end of its cell", row)
+        if _are_rows([line.decode() for line in spanned if line], separator, grid, row, layout):
+            last = starts[row] + breaks[row] + 1
+            cause = f"a quote is not closed until line {last}, which looks like a row of its own"
+            raise grid.error(f"{cause}; close it, or quote every cell of this row", row)
     return grid
+
+
+def _are_rows(lines: list[str], separator: str, grid: Grid, row: int, layout: Layout) -> bool:
+    """Tells whether the lines of one row are several rows, joined by two stray quotes.
+
+    That is valid CSV, as when a later cell ends in an inch mark, so only their look can tell.
+    """
+    assert grid.lengths is not None
+    first, *rest = rows = [line.split(separator) for line in lines]
+    if first[0].endswith('"') or len(first) < 2 or any('"' in cells[0] for cells in rest):
+        return False
+    if layout.short_rows and all(len(cells) > 1 for cells in rest):
+        scheme = id_pattern(first[0])
+        if scheme and all(id_pattern(cells[0]) == scheme for cells in rest):
+            return True
+    is_prose = all(cell.startswith(" ") for cells in rest for cell in cells[1:])
+    width = max(grid.lengths[row], grid.lengths[row - 1] if row else 0)
+    return all(len(cells) >= width for cells in rows) and not (is_prose and first[1][:1] != " ")

@@ -1,15 +1,28 @@
 """Data frames, and the Parquet files that they are saved in."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeGuard
+from urllib.parse import unquote
 
 from kgzl.data.readers.cells import Column
-from kgzl.data.readers.files import check_size, fault, read_bytes
+from kgzl.data.readers.files import check_size, fault, read_bytes, suffix_of
 from kgzl.data.readers.grid import Grid
 from kgzl.data.readers.layout import Layout
 
 NAME = "The data frame"
 BATCH_ROWS = 2**12  # of a Parquet file, unpacked between checks of its size
+PARQUET_SUFFIXES = (".parquet", ".pq")
+MISSING_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class Shards:
+    """Parquet files in a folder that together hold one table."""
+
+    folder: Path
+    files: Sequence[Path]
 
 
 class Frame(Protocol):
@@ -36,6 +49,46 @@ def read_frame(frame: Any) -> Grid:
 
 
 def read_parquet(path: Path, layout: Layout, encoding: str | None) -> Grid:
+    return from_arrow(str(path), _read_table(path))
+
+
+def parquet_files(folder: Path) -> list[Path]:
+    """Returns the parts of a table that was saved as a folder, with any `title=value` folders."""
+    files = []
+    for path in sorted(folder.iterdir()):
+        if path.is_dir() and "=" in path.name and not path.is_symlink():
+            files += parquet_files(path)
+        elif suffix_of(path) in PARQUET_SUFFIXES and path.is_file() and path.name[0] not in "._":
+            files.append(path)
+    return files
+
+
+def read_shards(shards: Shards) -> Grid:
+    import pyarrow as pa
+
+    if not shards.files:
+        raise fault(shards.folder, "this is a folder, and it holds no Parquet files")
+    tables, size, rows = [], 0, 0
+    for path in shards.files:
+        table = _read_table(path)
+        for name in path.relative_to(shards.folder).parts[:-1]:
+            title, _, value = map(unquote, name.partition("="))
+            if title not in table.column_names:  # as text, where pyarrow would turn 007 into 7
+                text = pa.scalar(None if value == MISSING_PARTITION else value, pa.string())
+                table = table.append_column(title, pa.repeat(text, len(table)))
+        tables.append(table)
+        size, rows = size + table.nbytes, rows + len(table)
+        check_size(shards.folder, size=size, rows=rows)
+        if {*table.column_names} != {*tables[0].column_names}:
+            raise fault(path, f"it has other columns than {shards.files[0].name}; give one file")
+    try:
+        table = pa.concat_tables(tables, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise fault(shards.folder, f"its files are not parts of one table ({error})") from error
+    return from_arrow(str(shards.folder), table)
+
+
+def _read_table(path: Path) -> Any:
     import pyarrow as pa
 
     data = read_bytes(path)
@@ -43,8 +96,8 @@ def read_parquet(path: Path, layout: Layout, encoding: str | None) -> Grid:
         table = _unpack_parquet(path, data)
     except (pa.ArrowException, OSError) as error:
         raise fault(path, f"it is not a whole Parquet file ({error})") from error
-    pandas_index = [name for name in table.column_names if name.startswith("__index_level_")]
-    return from_arrow(str(path), table.drop_columns(pandas_index))
+    indexes = ("__index_level_", "__null_dask_index__")
+    return table.drop_columns([name for name in table.column_names if name.startswith(indexes)])
 
 
 def from_arrow(source: str, table: Any, **details: Any) -> Grid:

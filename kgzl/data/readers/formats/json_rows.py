@@ -1,4 +1,4 @@
-"""JSON Lines, and JSON documents: a list of rows, or ZSGAN's triples by relation."""
+"""JSON Lines, and JSON documents: rows, triples by relation, a graph or SPARQL results."""
 
 import itertools
 import json
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kgzl.data.readers.files import check_size, fault, read_utf8, suffix_of
+from kgzl.data.readers.formats import rdf
 from kgzl.data.readers.formats.frames import from_arrow
 from kgzl.data.readers.grid import Grid
 from kgzl.data.readers.layout import Layout
@@ -20,9 +21,12 @@ LIST_OF_OBJECTS = re.compile(rb"\s*\[\s*{")
 
 def read(path: Path, layout: Layout, encoding: str | None) -> Grid:
     data = read_utf8(path, encoding)
-    if (suffix_of(path) == ".json" and data.strip()) or LIST_OF_OBJECTS.match(data):
+    if (suffix_of(path) in (".json", ".srj") and data.strip()) or LIST_OF_OBJECTS.match(data):
         try:
-            return _from_document(path, _decode(path, data), layout)
+            document = _decode(path, data)
+            if isinstance(document, dict) and document.keys() & {"@context", "@graph"}:
+                return rdf.read(path, layout, encoding)
+            return _from_document(path, document, layout)
         except ValueError as error:
             # JSON Lines is often saved as .json too.
             if getattr(error.__cause__, "msg", None) != "Extra data":
@@ -38,16 +42,33 @@ def _from_document(path: Path, document: Any, layout: Layout) -> Grid:
         return Grid.from_rows(str(path), document)
     if not isinstance(document, dict) or layout.as_header(list(document)):
         return Grid.from_rows(str(path), [document])
+    match document:
+        case {"nodes": list(), "edges": list(rows)} | {"nodes": list(), "links": list(rows)}:
+            if document.get("directed") is False and set(map(type, rows)) == {dict}:
+                rows = [row | {"direction": "undirected"} for row in rows]
+            return Grid.from_rows(str(path), rows)
+        case {"head": {"vars": _}, "results": {"bindings": list(rows)}} if _are_bindings(rows):
+            terms = [{name: term.get("value") for name, term in row.items()} for row in rows]
+            return Grid.from_rows(str(path), terms)
     values = list(document.values())
     if all(isinstance(rows, list) and _are_rows(rows) for rows in values):
         return Grid.from_rows(str(path), list(itertools.chain.from_iterable(values)))
     if layout.prose and all(isinstance(name, str) for name in values):
         return Grid(str(path), [list(document), values], titles=["id", "name"])
+    if layout.prose and all(isinstance(number, int) for number in values):
+        return Grid(str(path), [list(document), values])
+    if layout.prose and all(isinstance(row, dict) for row in values):
+        return Grid.from_rows(str(path), [row | {"id": key} for key, row in document.items()])
     raise fault(path, "expected a list of rows, or an object with a list of rows for each relation")
 
 
 def _are_rows(values: list[Any]) -> bool:
     return set(map(type, values)) <= {list, dict}
+
+
+def _are_bindings(rows: list[Any]) -> bool:
+    """Tells whether these are the rows of SPARQL results, whose cells are objects."""
+    return all(isinstance(row, dict) and {*map(type, row.values())} <= {dict} for row in rows)
 
 
 def _read_uniform_lines(path: Path, data: bytes, line_count: int) -> Grid | None:

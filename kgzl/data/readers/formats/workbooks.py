@@ -40,7 +40,7 @@ def read(path: Path, layout: Layout, encoding: str | None) -> Grid:
 
 
 def _rank(sheet: Grid, layout: Layout) -> tuple[bool, bool]:
-    has_header = any(layout.as_header(cells) for _, cells in sheet.top())
+    has_header = any(layout.as_header(cells) for _, cells in sheet.top)
     return has_header, len(sheet.columns) >= layout.min_width
 
 

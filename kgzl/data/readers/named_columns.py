@@ -1,0 +1,86 @@
+"""Matches a header's titles to a layout's columns, with a look at the cells below them."""
+
+from collections import Counter
+
+from kgzl.data.readers.grid import Grid
+from kgzl.data.readers.layout import Header, Layout
+from kgzl.data.readers.titles import (
+    DIRECTIONS,
+    FALSE_WORDS,
+    PARTS,
+    QUALIFIERS,
+    TRUE_WORDS,
+    is_vague,
+    stem_of,
+    title_key,
+    type_titles,
+)
+
+
+def name_columns(grid: Grid, layout: Layout, header: Header) -> dict[str, int]:
+    """Returns the position of each column that a title names, and the user did not choose.
+
+    Where two titles fit one part, a whole convention wins, and otherwise the table is refused.
+    """
+    titles, fitting = header.titles, fitting_titles(grid, layout, header)
+    whole = []
+    for convention, (heads, relations, tails) in layout.conventions_in(titles):
+        if convention.needs_direction:
+            relations = [at for at in relations if may_be_relation(grid, header, at)]
+        if relations and ("direction" in fitting or not convention.needs_direction):
+            whole.append((heads[0], relations[0], tails[0]))
+    fitting |= {part: found for part, *found in zip(PARTS, *whole, strict=True) if found}
+    fitting = {name: found for name, found in fitting.items() if name not in layout.positions}
+
+    keys = Counter(map(title_key, titles))
+    row = header.row if header.row >= 0 else None
+    for name, (first, *others) in fitting.items():
+        if keys[title_key(titles[first])] > 1:
+            raise grid.error(f"several columns are called {titles[first]!r}", row)
+        rivals = [titles[at] for at in others if stem_of(titles[at]) != stem_of(titles[first])]
+        if name in PARTS and rivals and not is_vague(titles[first]):
+            remedy = "rename one" + ", or give three titles with --columns" * layout.is_triples
+            cause = f"both {titles[first]!r} and {rivals[0]!r} could be the {name}; {remedy}"
+            raise grid.error(cause, row)
+    return {name: found[0] for name, found in fitting.items()}
+
+
+def fitting_titles(grid: Grid, layout: Layout, header: Header) -> dict[str, list[int]]:
+    """Returns the columns whose title fits each name, less those whose cells rule it out."""
+    fitting = layout.fitting(header.titles)
+    directions = fitting.get("direction", ())
+    fitting["direction"] = [at for at in directions if _holds_directions(grid, header, at)]
+    if layout.conventions and (relations := fitting.get("relation")):
+        clear = [at for at in relations if not is_vague(header.titles[at])]
+        fitting["relation"] = clear or [at for at in relations if may_be_relation(grid, header, at)]
+    return {name: found for name, found in fitting.items() if found}
+
+
+def qualifiers(grid: Grid, layout: Layout, header: Header) -> dict[str, int]:
+    """Returns the columns that change what the rows mean, however the parts were found."""
+    fitting = fitting_titles(grid, layout, header)
+    found = {name: positions[0] for name, positions in fitting.items() if name in QUALIFIERS}
+    keys = [title_key(title) for title in header.titles]
+    for part in ("head", "tail"):
+        wanted = type_titles(part, header.titles[header.positions[part]])
+        if present := [keys.index(key) for key in wanted if key in keys]:
+            found[f"{part} type"] = present[0]
+    return found
+
+
+def may_be_relation(grid: Grid, header: Header, position: int) -> bool:
+    """Tells whether a column holds more than Gephi's directions or a label's true and false."""
+    if header.titles and title_key(header.titles[position]) in ("label", "kind"):
+        return not words_below(grid, header, position) <= TRUE_WORDS | FALSE_WORDS
+    return not _holds_directions(grid, header, position)
+
+
+def words_below(grid: Grid, header: Header, position: int) -> set[str]:
+    """Returns the words at the top of a column, in lower case."""
+    rows = (cells for row, cells in grid.top if row > header.row and cells != header.titles)
+    return {cell.casefold() for cells in rows for cell in cells[position : position + 1] if cell}
+
+
+def _holds_directions(grid: Grid, header: Header, position: int) -> bool:
+    words = words_below(grid, header, position)
+    return bool(words) and words <= DIRECTIONS

@@ -1,0 +1,100 @@
+"""The titles that people and graph tools give to the columns of a table of triples."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+PARTS = ("head", "relation", "tail")
+
+
+class Convention(NamedTuple):
+    """The titles that one tool writes. Of several for the relation, the first one found counts."""
+
+    head: str
+    relations: Sequence[str]
+    tail: str
+    needs_direction: bool = False  # it holds only beside a column of Directed and Undirected
+
+
+CONVENTIONS = {
+    "kgzl": Convention("head", ["relation"], "tail"),
+    "KGX": Convention("subject", ["predicate"], "object"),
+    "KGTK": Convention("node1", ["relation", "label"], "node2"),
+    "Neo4j import": Convention(":START_ID", [":TYPE"], ":END_ID"),
+    "Neo4j APOC": Convention("_start", ["_type"], "_end"),
+    "Gephi": Convention("source", ["relation", "label", "kind"], "target", needs_direction=True),
+    "SPARQL results": Convention("s", ["p"], "o"),
+    "initials": Convention("h", ["r"], "t"),
+}
+
+ENDINGS = ("", " id", " entity", " node", " name")
+
+
+def _with_endings(*words: str) -> tuple[str, ...]:
+    return tuple(word + ending for ending in ENDINGS for word in words)
+
+
+RELATION_TITLES = _with_endings(
+    "relation", "predicate", "relationship", "rel", "relation type", "edge type"
+)
+# These mean other things too, so they name the relation only where nothing else does.
+VAGUE_TITLES: tuple[str, ...] = ("relationship type", "rel type", "edge label", "edge", "edge name")
+VAGUE_TITLES += (*_with_endings("type"), "label")
+TITLES = {
+    "head": (*_with_endings("head", "subject", "source", "from", "src"), "entity1", "node1"),
+    "relation": (*RELATION_TITLES, *VAGUE_TITLES),
+    "tail": (*_with_endings("tail", "object", "target", "to", "dst"), "entity2", "node2"),
+}
+# Columns that change what a row means. A `node` column marks the rows of an export's nodes.
+QUALIFIERS = {
+    "label": ("label",),
+    "negated": ("negated", "is negated", "negation"),
+    "direction": ("direction", "type"),
+    "node": ("_id",),
+}
+TRUE_WORDS = {"1", "1.0", "true", "yes"}
+FALSE_WORDS = {"-1", "-1.0", "0", "0.0", "false", "no"}
+DIRECTIONS = {"directed", "undirected", "mixed"}
+
+# Neo4j writes name:FIELD(id space), and name:type for a property.
+_NEO4J_FIELD = re.compile(r"[^:]*(:(?:start_id|end_id|type))(?:\((.*)\))?", re.IGNORECASE)
+_NEO4J_TYPE = re.compile(r":(boolean|string|int|long)$")
+_ENDING = re.compile("(?<=.)(id|entity|node|name|index)$")
+
+
+def title_key(title: str) -> str:
+    """Titles match whatever their case, however their words are joined, and after a # or a ?."""
+    title = title.lstrip("#? ").strip()
+    if field := _NEO4J_FIELD.fullmatch(title):
+        title = field[1]
+    return re.sub(r"(?<=.)[\s_-]+", "", _NEO4J_TYPE.sub("", title.casefold()))
+
+
+_RELATION_KEYS = set(map(title_key, RELATION_TITLES))
+_VAGUE_KEYS = set(map(title_key, VAGUE_TITLES))
+
+
+def names_relation(title: str) -> bool:
+    """Tells whether a title can only mean the relation."""
+    return title_key(title) in _RELATION_KEYS
+
+
+def is_vague(title: str) -> bool:
+    return title_key(title) in _VAGUE_KEYS
+
+
+def stem_of(title: str) -> str:
+    """Returns what `head`, `head_id` and `head name` have in common."""
+    return _ENDING.sub("", title_key(title))
+
+
+def type_titles(part: str, title: str) -> list[str]:
+    """Returns the titles of the column that gives the types of the ids under `title`."""
+    words = ("type", "nodetype", "entitytype", "category", "kind")
+    return [stem + word for stem in (stem_of(title), part) for word in words]
+
+
+def id_space(title: str) -> str:
+    """Returns the type that a title such as `:START_ID(Person)` gives to all of its ids, if any."""
+    field = _NEO4J_FIELD.fullmatch(title)
+    return (field and field[2]) or ""
