@@ -13,6 +13,9 @@ from tests.ops.test_relation_similarity import SHAPES, assert_identical, draw
 
 pytestmark = pytest.mark.cuda
 
+# As one graph, the first has a cell for each pair of relations, and the second has too many pairs.
+LARGE_SHAPES = [(1_000_000, 200_000, 3000), (30_000, 20_000, 6000)]
+
 
 def assert_parity(triples, measure="cooccurrence", **options):
     triples = torch.as_tensor(triples)
@@ -29,7 +32,7 @@ def assert_parity(triples, measure="cooccurrence", **options):
 
 
 @pytest.mark.parametrize("measure", ["cooccurrence", "jaccard", "ppmi"])
-@pytest.mark.parametrize("shape", [(0, 1, 1), *SHAPES, (1_000_000, 200_000, 3000)], ids=str)
+@pytest.mark.parametrize("shape", [(0, 1, 1), *SHAPES, *LARGE_SHAPES], ids=str)
 @pytest.mark.parametrize("num_graphs", [1, 3000])
 def test_similarity_matches_the_cpu(measure, shape, num_graphs):
     cuts = np.sort(np.random.default_rng(0).integers(shape[0] + 1, size=num_graphs - 1))
@@ -144,7 +147,7 @@ def test_a_step_copies_no_graph_to_the_host(sample):
     with WatchCopies():
         trainer.step(batch)
         assert not copied
-        batch[1].cpu()
+        batch[0][1].cpu()
     assert copied
 
 
