@@ -65,7 +65,7 @@ def test_any_change_is_refused_and_named(model_folder, tmp_path, spoil, named):
 def test_without_checksums_the_graph_is_checked_against_the_run(tmp_path, spoil):
     train([("a", "r", "b"), ("b", "r", "c")], TINY_PLUS, tmp_path, epochs=1)
     drop_checksums(tmp_path)
-    # As kgzl 0.1.0 recorded this graph.
+    # As the first release recorded this graph.
     summary = "2 triples, 3 entities, 1 relations, checksum 26227081db7caf16"
     (tmp_path / "run.json").write_text(json.dumps({"data": {"train split": summary}}))
     kgzl.load(tmp_path)

@@ -89,7 +89,7 @@ class SavedModel:
 
     @classmethod
     def _read_content(cls, folder: Path, manifest: dict[str, Any]) -> Self:
-        has_checksums = "checksums" in manifest  # kgzl 0.1.0 wrote none
+        has_checksums = "checksums" in manifest  # the first release wrote none
         has_text = TEXT in manifest["checksums"] if has_checksums else _find(folder, TEXT).exists()
         if has_checksums:
             require_unchanged(_content_files(folder, has_text), manifest)

@@ -17,7 +17,10 @@ def test_opcheck(triples, options):
     torch.library.opcheck(torch.ops.kgzl.rank_bins, (triples[:, 0].float(), ptr, 3))
 
 
-def test_compiles_to_one_graph(triples):
+def test_compiles_to_one_graph(triples, monkeypatch):
+    # Newer versions of torch take this from `fullgraph`.
+    monkeypatch.setattr("torch._dynamo.config.capture_dynamic_output_shape_ops", True)
+
     def work(triples, ptr):
         graph = relation_similarity(triples.flip(1), ptr=ptr, num_bins=4)
         whole = relation_similarity(triples, 8)
