@@ -11,6 +11,7 @@ import platformdirs
 from kgzl.data.dataset import Dataset
 from kgzl.data.datasets import fb15k_237, humanwiki, nell_zs, regenerated, sample, wn11_fb13, wn18rr
 from kgzl.data.datasets.download import DownloadError
+from kgzl.data.datasets.structural_pins import GRAPHS
 from kgzl.data.folders import Tables, write_tables
 from kgzl.data.knowledge_graph import KnowledgeGraph
 from kgzl.data.readers.formats import Source
@@ -27,6 +28,7 @@ DOWNLOADS: dict[str, Callable[[], Tables]] = {
     "fb15k-237-ind": fb15k_237.download_inductive_tables,
     "wn11": partial(wn11_fb13.download_tables, wn11_fb13.WN11),
     "fb13": partial(wn11_fb13.download_tables, wn11_fb13.FB13),
+    **{name: graph.download_tables for name, graph in GRAPHS.items()},
 }
 REGENERATED = {
     "fb15k-zs": (regenerated.fb15k_zs, "fb15k-237"),
@@ -40,7 +42,7 @@ def load_dataset(data: Data, columns: Choice | None = None, encoding: str | None
     A name is looked up under `$KGZL_DATA`, then in the cache, and then downloaded.
 
     Args:
-        data: a graph may be a DGL heterograph, and a table a file, a data frame or a list of rows.
+        data: a graph may be DGL's or networkx's, and a table a file, a frame or a list of rows.
         columns: the head's, relation's and tail's header titles, or positions from 1.
         encoding: that of text files that are not UTF-8 and have no byte-order mark.
     """

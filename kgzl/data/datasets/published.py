@@ -21,9 +21,13 @@ def pin(folder: str, blob_ids: Mapping[str, str]) -> list[PinnedFile]:
     return [PinnedFile(f"{folder}/{name}", blob_id) for name, blob_id in blob_ids.items()]
 
 
+def fetch_rows(file: PinnedFile, separator: str = "\t") -> list[list[str]]:
+    return _rows(file.fetch(), separator)
+
+
 def fetch_splits(files: list[PinnedFile]) -> Splits:
     """From the train, valid and test files, in that order."""
-    return {split: _rows(file.fetch()) for split, file in zip(SPLITS, files, strict=True)}
+    return {split: fetch_rows(file) for split, file in zip(SPLITS, files, strict=True)}
 
 
 def fetch_archived_splits(file: PinnedFile) -> Splits:
@@ -35,7 +39,7 @@ def fetch_archived_splits(file: PinnedFile) -> Splits:
 
 def fetch_mapping(file: PinnedFile) -> dict[str, str]:
     """The second cell of each row by its first. Some files open with a lone count of their rows."""
-    return {row[0]: row[1].strip() for row in _rows(file.fetch()) if len(row) > 1}
+    return {row[0]: row[1].strip() for row in fetch_rows(file) if len(row) > 1}
 
 
 def with_texts(
@@ -52,6 +56,6 @@ def with_texts(
     return {**splits, "entities": entities, "relations": relations}
 
 
-def _rows(data: bytes) -> list[list[str]]:
+def _rows(data: bytes, separator: str = "\t") -> list[list[str]]:
     # Split as bytes, since text would also break at Unicode's line separators.
-    return [line.decode().split("\t") for line in data.splitlines()]
+    return [line.decode().split(separator) for line in data.splitlines()]
