@@ -72,6 +72,34 @@ class Dataset:
     def train(self) -> KnowledgeGraph:
         return self.split("train")
 
+    @property
+    def inference(self) -> KnowledgeGraph | None:
+        """The graph over which held-out facts are predicted in place of train, if there is one.
+
+        It has a numbering of its own, and its labels' text is in the same tables as train's.
+        """
+        return self._facts("inference")[0] if "inference" in self._parts else None
+
+    @property
+    def graphs(self) -> dict[str, KnowledgeGraph]:
+        """The true triples of train, any inference graph, valid and test, in that order."""
+        stems = ("train", "inference", "valid", "test")
+        return {stem: self._facts(stem)[0] for stem in stems if stem in self._parts}
+
+    def graph_for(self, split: str) -> KnowledgeGraph:
+        """Returns the graph whose missing facts a split holds: `inference`, or else `train`.
+
+        Test belongs to an inference graph. Some benchmarks validate on that graph and others on
+        train, so valid belongs to the one that has more of its entities, and in a tie to train.
+        """
+        facts = self.split(split)
+        if split == "train" or (inference := self.inference) is None:
+            return self.train
+        if split == "test":
+            return inference
+        graphs = self.train, inference
+        return max(graphs, key=lambda graph: len(graph.entity_ids.keys() & facts.entities))
+
     def without_test(self) -> "Dataset":
         """The same data without the test split. What either has read, the other need not."""
         parts = {stem: part for stem, part in self._parts.items() if not stem.startswith("test")}
@@ -133,8 +161,9 @@ class Dataset:
         return self._once(stem, read)
 
     def _labels(self, kind: str) -> Callable[[], Sequence[str]]:
-        """Returns a function for train's labels, which only a table without a header needs."""
-        return lambda: getattr(self.train, kind) if "train" in self._parts else ()
+        """Returns a function for the graphs' labels, which only a table without a header needs."""
+        stems = self._parts.keys() & {"train", "inference"}
+        return lambda: [label for stem in stems for label in getattr(self._facts(stem)[0], kind)]
 
     def _table(self, stem: str, read: Callable[..., dict[str, T]]) -> dict[str, T]:
         part = self._parts.get(stem, ())

@@ -13,6 +13,12 @@ TEXT_TABLES = ("entities", "relations")
 STEMS = {
     **{stem: stem for stem in (*SPLITS, *TEXT_TABLES, "candidates")},
     **dict.fromkeys(["dev", "val", "validation"], "valid"),
+    # The names in the folders of InGram, ULTRA and the ILPC challenge.
+    "transductive_train": "train",
+    "transductive_valid": "valid",
+    **dict.fromkeys(["inference", "inference_graph", "msg"], "inference"),
+    **dict.fromkeys(["inference_validation", "inference_valid", "inf_valid"], "valid"),
+    **dict.fromkeys(["inference_test", "inf_test"], "test"),
 }
 # As in train_tasks.json, NELL.dev_tasks.json and test_candidates.json.
 PUBLISHED_NAME = re.compile(r"(?:[^.]+\.)?([a-z]+)(?:_tasks|(_candidates))\.json")

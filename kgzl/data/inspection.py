@@ -115,9 +115,9 @@ class Inspection:
 
 
 def inspect_dataset(dataset: Dataset) -> Inspection:
-    if empty := [name for name in dataset.splits if not len(dataset.split(name))]:
+    if empty := [name for name, graph in dataset.graphs.items() if not len(graph)]:
         raise ValueError(f"The {empty[0]} split of {dataset.name} holds no triples.")
-    graphs = dict(zip(dataset.splits, align([*map(dataset.split, dataset.splits)]), strict=True))
+    graphs = dict(zip(dataset.graphs, align([*dataset.graphs.values()]), strict=True))
     entities, relations = list(graphs["train"].entities), list(graphs["train"].relations)
     in_train = [counts > 0 for counts in _counts(graphs["train"])]
     reports: dict[str, SplitReport] = {}
@@ -130,8 +130,8 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
             relations=int(np.count_nonzero(sizes)),
             first=(entities[head], relations[relation], entities[tail]),
             loops=int((triples[:, 0] == triples[:, 2]).sum()),
-            false_triples=len(dataset.false_triples(name)),
-            skipped=dataset.split(name).notes,
+            false_triples=len(dataset.false_triples(name)) if name in dataset.splits else 0,
+            skipped=dataset.graphs[name].notes,
             degrees=Spread.of(degrees, entities),
             relation_sizes=Spread.of(sizes, relations),
             new_entities=int(np.count_nonzero(degrees[~in_train[0]])),

@@ -35,8 +35,8 @@ class Split:
 
     @classmethod
     def of(cls, source: Dataset, by: By, name: str | None = None, **sizes: Any) -> Self:
-        """Splits the true triples of all of the source's splits anew."""
-        graph = union([source.split(split) for split in source.splits])
+        """Splits the true triples of all of the source's splits, and of any inference graph."""
+        graph = union([*source.graphs.values()])
         return cls(split_graph(graph, by, **sizes), source, name or f"{source.name} by {by}")
 
     @property

@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import kgzl
 from kgzl import load_dataset
 from kgzl.data import EntityText
 
@@ -116,3 +117,36 @@ def test_different_tables_are_not_joined(tmp_path, names):
         pq.write_table(table(FACTS), tmp_path / f"{name}.parquet")
     with pytest.raises(FileNotFoundError, match="has no train file"):
         load_dataset(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("names", "valid", "validated_on"),
+    [
+        ("train msg valid test", "y r x", "inference"),
+        ("train inference inference_validation inference_test", "y r x", "inference"),
+        ("transductive_train inference_graph inf_valid inf_test", "y r x", "inference"),
+        ("transductive_train inference_graph transductive_valid inf_test", "b r a", "train"),
+        ("train inference valid test", "b r a", "train"),
+    ],
+)
+def test_an_inference_graph(folder, names, valid, validated_on):
+    contents = ["a r b", "x s y\ny r z", valid, "x r z"]
+    files = {f"{name}.txt": text for name, text in zip(names.split(), contents, strict=True)}
+    data = folder(files | {"entities.tsv": "id\tname\nx\tXena"})
+    assert data.splits == ["train", "valid", "test"]
+    assert (data.inference.entities, data.inference.rows.tolist()) == (
+        ["x", "y", "z"],
+        [[0, 0, 1], [1, 1, 2]],
+    )
+    assert data.text_of("x").name == "Xena"
+    assert data.graph_for("train") is data.train
+    assert data.graph_for("test") is data.inference
+    assert data.without_test().graph_for("valid") is getattr(data, validated_on)
+    assert kgzl.inspect(data).splits["inference"].new_entities == 3
+    assert sum(map(len, kgzl.split(data, "triple", valid=0, test=1).parts.values())) == 5
+
+
+def test_without_an_inference_graph_every_split_belongs_to_train(folder):
+    data = folder({"train.txt": "a r b", "test.txt": "b r a"})
+    assert data.inference is None
+    assert data.graph_for("test") is data.train
