@@ -44,6 +44,7 @@ def test_ids_follow_first_appearance_and_repeats_go(tmp_path):
         "Title,,\n" + HEADER + CSV,
         "# Who knows whom\n#\n" + TSV,
         "# head,relation,tail\n" + CSV,
+        "sep=,\n" + CSV,
         "sep=;\n" + (HEADER + CSV).replace(",", ";"),
         ",tail,note,relation,head\n" + "".join(f"0,{t},,{r},{h}\n" for h, r, t in FACTS),
         "".join('"' + '"\t"'.join(row) + '"\n' for row in [("head", "relation", "tail"), *FACTS]),

@@ -218,9 +218,12 @@ def _check_choice_fits(grid: Grid, layout: Layout, header: Header) -> None:
 
 
 def _is_comment(row: Row) -> bool:
-    """Labels may start with # too, so it must stand alone or start the row's only cell."""
+    """Labels may start with # too, so it must stand alone or start the row's only cell.
+
+    A line such as `sep=;`, which tells Excel the separator, counts too.
+    """
     start, *rest = row[1]
-    return start == "#" or (start.startswith("#") and not any(rest))
+    return start == "#" or (start.startswith(("#", "sep=")) and not any(rest))
 
 
 def _usual_width(rows: list[Row]) -> int:

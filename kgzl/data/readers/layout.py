@@ -81,6 +81,8 @@ class Layout:
 
     def as_header(self, cells: Sequence[str]) -> set[str]:
         """Returns the columns that the cells name, or none unless they make a header."""
+        if self._all_keys.isdisjoint(map(title_key, cells)):  # as most rows are, so this is quick
+            return set()
         named = {*self.fitting(cells), *(PARTS if self.conventions_in(cells) else ())}
         return named if any(named >= set(header) for header in self.headers) else set()
 
@@ -110,6 +112,11 @@ class Layout:
             name: {title_key(title): rank for rank, title in enumerate(titles)}
             for name, titles in self.titles.items()
         }
+
+    @cached_property
+    def _all_keys(self) -> set[str]:
+        heads = (title_key(convention.head) for convention in self.conventions)
+        return set(heads).union(*self._ranks.values())
 
     @cached_property
     def _convention_keys(self) -> list[tuple[Convention, list[list[str]]]]:

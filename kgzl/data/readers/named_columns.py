@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from kgzl.data.readers.contents import MOST
 from kgzl.data.readers.grid import Grid
 from kgzl.data.readers.layout import Header, Layout
 from kgzl.data.readers.titles import (
@@ -71,16 +72,16 @@ def qualifiers(grid: Grid, layout: Layout, header: Header) -> dict[str, int]:
 def may_be_relation(grid: Grid, header: Header, position: int) -> bool:
     """Tells whether a column holds more than Gephi's directions or a label's true and false."""
     if header.titles and title_key(header.titles[position]) in ("label", "kind"):
-        return not words_below(grid, header, position) <= TRUE_WORDS | FALSE_WORDS
+        return not set(words_below(grid, header, position)) <= TRUE_WORDS | FALSE_WORDS
     return not _holds_directions(grid, header, position)
 
 
-def words_below(grid: Grid, header: Header, position: int) -> set[str]:
-    """Returns the words at the top of a column, in lower case."""
+def words_below(grid: Grid, header: Header, position: int) -> list[str]:
+    """Returns the filled cells at the top of a column, in lower case."""
     rows = (cells for row, cells in grid.top if row > header.row and cells != header.titles)
-    return {cell.casefold() for cells in rows for cell in cells[position : position + 1] if cell}
+    return [cell.casefold() for cells in rows for cell in cells[position : position + 1] if cell]
 
 
 def _holds_directions(grid: Grid, header: Header, position: int) -> bool:
     words = words_below(grid, header, position)
-    return bool(words) and words <= DIRECTIONS
+    return sum(word in DIRECTIONS for word in words) > MOST * len(words)

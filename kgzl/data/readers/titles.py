@@ -1,5 +1,6 @@
 """The titles that people and graph tools give to the columns of a table of triples."""
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -62,6 +63,7 @@ _NEO4J_TYPE = re.compile(r":(boolean|string|int|long)$")
 _ENDING = re.compile("(?<=.)(id|entity|node|name|index)$")
 
 
+@functools.lru_cache(maxsize=2**10)  # the top rows are tried under each separator
 def title_key(title: str) -> str:
     """Titles match whatever their case, however their words are joined, and after a # or a ?."""
     title = title.lstrip("#? ").strip()

@@ -6,6 +6,7 @@ import numpy as np
 
 from kgzl.data.numbering import Numbering
 from kgzl.data.readers.cells import Cells
+from kgzl.data.readers.contents import TRAITS
 from kgzl.data.readers.formats import Source
 from kgzl.data.readers.layout import Choice, Header, Layout
 from kgzl.data.readers.tables import Table
@@ -119,7 +120,9 @@ def _with_types(table: Table, cells: Cells, train: Settled | None) -> Cells | No
     type_counts = np.bincount(labels[is_given])
     shared = [texts[i] for i in np.flatnonzero(type_counts > 1).tolist()]
     # A few names under two types are more often one entity than two, unless they are numbers.
-    is_numbered = any(map(str.isdecimal, shared)) or 2 * len(shared) > np.count_nonzero(type_counts)
+    is_numbered = any(map(TRAITS["number"].match, shared)) or 2 * len(shared) > np.count_nonzero(
+        type_counts
+    )
     if not (train.has_typed_ids if train else is_numbered or (shared and id_space(title))):
         return None
     numbers = Numbering()

@@ -45,11 +45,8 @@ def root_of(path: Path, data: bytes) -> str:
             parser.Parse(data, True)
     except expat.ExpatError as error:
         raise fault(path, f"this is not valid XML ({error})") from error
-    if sizes:
-        # pyoxigraph also obeys declarations that expat skips, such as those in a comment.
-        if data.count(b"<!ENTITY") > len(sizes):
-            raise fault(path, "an entity is declared twice, or inside a comment")
-        check_size(path, size=len(data) + data.count(b"&") * max(sizes.values()))
-    elif b"<!ENTITY" in data[: parser.CurrentByteIndex]:
-        raise fault(path, "an entity is declared inside a comment")
+    # pyoxigraph also obeys declarations that expat skips, such as those in a comment.
+    if data.count(b"<!ENTITY") > len(sizes):
+        raise fault(path, "an entity is declared twice, out of place or inside a comment")
+    check_size(path, size=len(data) + data.count(b"&") * max(sizes.values(), default=0))
     return names[0]
