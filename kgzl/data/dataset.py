@@ -9,14 +9,14 @@ from kgzl.data.folder_contents import SPLITS, TEXT_TABLES, find_parts
 from kgzl.data.knowledge_graph import KnowledgeGraph
 from kgzl.data.readers.candidate_lists import CandidateLists, read_candidate_lists
 from kgzl.data.readers.formats import Source
-from kgzl.data.readers.layout import Choice, as_json
+from kgzl.data.readers.layout import Choice, Settled, as_json
 from kgzl.data.readers.text_tables import (
     EntityText,
     read_entity_texts,
     read_pools,
     read_relation_names,
 )
-from kgzl.data.readers.triples import Settled, read_facts
+from kgzl.data.readers.triples import read_facts
 
 Part = KnowledgeGraph | Source
 T = TypeVar("T")

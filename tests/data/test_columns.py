@@ -83,6 +83,7 @@ def test_shared_labels_settle_the_order_but_counts_alone_do_not(write):
         [("Q90", "P17", "Q91"), *((f"Q{n}", "P31", "Q50") for n in range(20))],
         [("e1", "rare", "other"), *GRAPHS["one relation"], ("e1", "next", "n0")],
         [("oak", "hosts", "moss"), *FACTS],
+        [("ann", "likes", "tea"), ("bob", "lives_in", "new_york"), ("cy", "born_in", "san_jose")],
         [("cat", "has", "tail"), ("dog", "eats", "bone")],
         [("subject", "type", "object"), ("verb", "type", "word")],
         [("ann", "relationship", "bob"), ("bob", "relationship", "cy")],
@@ -144,6 +145,8 @@ def test_a_wider_table_is_refused_with_the_right_choice(write, facts, titles, ro
         ("source,target,label", "{h},{t},1", "does not name the relation"),
         ("", "{h},{t},0.{n}5", "column 3 holds weights"),
         ("source,node1,relation,tail", "x,{h},{r},{t}", "both 'source' and 'node1' could be the h"),
+        ("tree,relation,target,source", "{h},{r},{t},lab", "both 'source' and 'tree'"),
+        ("", "{h},{r},{t},0", "and label for column 4, if that says which rows are false"),
         ("from,relation,predicate,to", "{h},x,{r},{t}", "both 'relation' and 'predicate'"),
     ],
 )
@@ -169,6 +172,9 @@ def test_no_choice_is_offered_where_the_cells_do_not_show_one(write, titles, row
         ("edge_id,source,target,relation,type", "{n},{h},{t},{r},x"),
         ("headName,headId,edgeType,tailId,tailName", "x,{h},{r},{t},y"),
         ("head,relation,tail,source,from,to", "{h},{r},{t},lab,1990,1999"),
+        ("subject,edge_label,object,relation", "{h},{r},{t},RO:1"),
+        ("~id,~label,weight,~from,~to", "e{n},{r},1,{h},{t}"),
+        ("Our trees\n\ntree,relation,other", "{h},{r},{t}"),
         ("g,s,p,o", "x,{h},{r},{t}"),
         ("?s,?p,?o", '<{h}>,<{r}>,"{t}"@en'),
         ("h,t,r", "{h},{t},{r}"),
@@ -220,6 +226,11 @@ def test_types_keep_apart_ids_that_are_numbered_per_type(write, content, columns
     assert read(write(content), columns) == [("user/1", "r", "item/1"), ("user/2", "r", "item/3")]
 
 
+def test_columns_of_objects_and_lists_are_ignored():
+    row = {"_id": {"oid": 1}, "subject": 1, "predicate": "r", "object": 2}
+    assert read([row | {"subject_category": ["a"], "object_category": ["b"]}]) == [("1", "r", "2")]
+
+
 def test_types_leave_names_alone(write):
     rows = ["head,head_type,relation,tail,tail_type", "oak,tree,r,7,age", "elm,tree,r,oak,plant"]
     assert read(write("\n".join(rows))) == [("oak", "r", "7"), ("elm", "r", "oak")]
@@ -249,8 +260,11 @@ def test_train_settles_the_layout_of_a_folder(write, train, valid, columns):
 
 def test_train_settles_that_there_is_no_header_and_that_ids_have_types(write):
     write(FACTS, "a/train.csv")
-    valid = [("zinc", "coats", "steel"), *GRAPHS["ids"]]
-    assert load_dataset(write(valid, "a/valid.csv").parent).split("valid").to_labels() == valid
+    for valid in ([("zinc", "coats", "steel"), *FACTS], [("oak", "hosts", "moss"), *GRAPHS["ids"]]):
+        assert load_dataset(write(valid, "a/valid.csv").parent).split("valid").to_labels() == valid
+    folder = write([("item", "link", "thing"), *GRAPHS["ids"]], "a/valid.csv").parent
+    with pytest.raises(ValueError, match="line 1: this looks like a header, but not like train's"):
+        load_dataset(folder).split("valid")
 
     titles = "head_type,head,relation,tail_type,tail\n"
     write(titles + "user,1,r,item,1", "b/train.csv")

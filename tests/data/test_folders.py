@@ -38,6 +38,7 @@ def test_openke(folder, tmp_path):
     assert data.train.to_labels() == FACTS
     assert data.split("test").to_labels() == [('"5 prime', "near", "New York")]
     assert load_dataset(tmp_path / "train2id.txt").train.to_labels() == FACTS
+    assert folder({"train2id.txt": "0 1 1\n1 2 0"}).train.to_labels() == FACTS
     assert folder({"train.txt": "a r b"}).train.to_labels() == [("a", "r", "b")]
 
 

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from kgzl.data.readers import contents
+from kgzl.data.readers.cells import Cells
 from kgzl.data.readers.grid import Grid
 from kgzl.data.readers.layout import Header, Layout
-from kgzl.data.readers.named_columns import may_be_relation
-from kgzl.data.readers.titles import PARTS, title_key
+from kgzl.data.readers.named_columns import fitting_titles, may_be_relation
+from kgzl.data.readers.titles import FALSE_WORDS, PARTS, TRUE_WORDS, title_key
 
+PLAIN_HEADER = "a row of the titles head, relation and tail"
 SAMPLED_ROWS = 20_000
 LISTED_COLUMNS = 20
 
@@ -45,6 +47,8 @@ def _advice(grid: Grid, layout: Layout, header: Header, titled: Header) -> str:
     # The first row may be a header, so it counts only where every row is needed.
     first_row = 1 + (titled.row if len(grid.top) > contents.FEW_ROWS else header.row)
     cells = grid.sample(first_row, header.width, SAMPLED_ROWS)
+    if _ends_with_untitled_truth(grid, layout, cells, titled):
+        return f"{advice}, and label for column {header.width}, if that says which rows are false"
     named = {PARTS.index(name): at for name, at in titled.positions.items() if name in PARTS}
     order = contents.find_triple(cells, named) if cells.ids.size else None
     if order and may_be_relation(grid, header, order[1]):
@@ -52,3 +56,13 @@ def _advice(grid: Grid, layout: Layout, header: Header, titled: Header) -> str:
     cells_by_position = enumerate(titled.titles[:LISTED_COLUMNS], 1)
     columns = ", ".join(f"{at} is {cell!r:.30}" for at, cell in cells_by_position)
     return f"{advice}, or give their three titles or positions with --columns, where {columns}"
+
+
+def _ends_with_untitled_truth(grid: Grid, layout: Layout, cells: Cells, titled: Header) -> bool:
+    """Tells whether a choice of three columns would ignore a last one of true and false."""
+    last = titled.width - 1
+    if last < 3 or any(last in found for found in fitting_titles(grid, layout, titled).values()):
+        return False
+    words = {word.casefold() for word in cells.column(last)}
+    is_read_anyway = last == 3 and words <= {"1", "-1"} and not grid.titles
+    return bool(words & FALSE_WORDS) and words <= TRUE_WORDS | FALSE_WORDS and not is_read_anyway

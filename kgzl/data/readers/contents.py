@@ -31,7 +31,7 @@ TRAITS = {
     "foreign": re.compile(r"[^a-zA-Z]*[^\x00-\x7f][^a-zA-Z]*$"),
 }
 SURE = math.inf
-CASES = {"upper", "lower"}
+WEAK_TRAITS = {"upper", "lower", "joined"}  # plain words often have them, so few rows say nothing
 
 
 class Order(NamedTuple):
@@ -133,7 +133,7 @@ def find_triple(cells: Cells, named: dict[int, int]) -> tuple[int, ...] | None:
         free = words
     lacking = [part for part in range(3) if part not in named]
     for rest in (free, words):
-        if len(rest) == len(lacking):
+        if len(rest) == len(lacking) >= len(free) - 1:  # two columns of numbers may be the ids
             parts = named | dict(zip(lacking, rest, strict=True))
             if named:
                 return tuple(parts[part] for part in range(3))
@@ -151,10 +151,11 @@ def find_triple(cells: Cells, named: dict[int, int]) -> tuple[int, ...] | None:
     return (ends[0], relations[0], ends[1]) if len(relations) == 1 else None
 
 
-def starts_with_titles(cells: Cells, hints: int) -> bool:
+def starts_with_titles(cells: Cells, hints: int, is_sample: bool) -> bool:
     """Tells whether the first row of these head, relation and tail columns is a header.
 
     `hints` counts the signs of a header that the caller found, such as a cell that is a title.
+    In a sample of a graph, such as a valid file, it means nothing that a row stands apart.
     """
     first, rest = cells.ids[:, :1], cells.ids[:, 1:]
     repeats = rest[1] == first[1]
@@ -166,7 +167,7 @@ def starts_with_titles(cells: Cells, hints: int) -> bool:
     like, unlike = 0, hints
     for (cell,), ids in zip(first.tolist(), rest, strict=True):
         column, text = Profile(cells.texts, ids), cells.texts[cell]
-        lacking = column.traits - _traits(text) - (CASES if size < FEW_ROWS else set())
+        lacking = column.traits - _traits(text) - (WEAK_TRAITS if size < FEW_ROWS else set())
         like += id_pattern(text) in column.patterns
         unlike += bool(lacking)
     uses = np.bincount(rest[::2].ravel(), minlength=len(cells.texts))
@@ -175,6 +176,8 @@ def starts_with_titles(cells: Cells, hints: int) -> bool:
         return False
     if recurring:
         return recurring == 1 and unlike >= 2 and size >= FEW_ROWS
+    if is_sample:
+        return unlike >= 2 and size >= 2
     is_apart = (uses[rest[::2]] == 1).all(axis=0) & (np.bincount(rest[1])[rest[1]] == 1)
     share_apart = (is_apart.sum() + 1) / (size + 1)
     if unlike:

@@ -65,8 +65,15 @@ def _is_a_fact(grid: Grid, layout: Layout, cells: Sequence[str]) -> bool:
 
 def _without_known_titles(grid: Grid, layout: Layout) -> Header:
     bare, titled = _with_and_without_first_row(grid, layout)
-    if layout.settled and (header := _as_settled(grid, layout, layout.settled, bare, titled)):
-        return header
+    if layout.settled and (
+        header := _as_settled(grid, layout, layout.settled.header, bare, titled)
+    ):
+        if not _has_titles(grid, layout, header, titled):
+            return header
+        if layout.positions:
+            return titled._replace(positions=header.positions)
+        cause = "this looks like a header, but not like train's; remove it, or if it is a fact"
+        raise grid.error(f"{cause}, put {advice.PLAIN_HEADER} above it", titled.row)
     if not layout.unnamed:
         if not titled.titles:
             raise grid.error("the file is empty")
@@ -84,7 +91,7 @@ def _without_known_titles(grid: Grid, layout: Layout) -> Header:
     if is_narrow or not grid.top:  # `Table` names the first row that is too short
         return bare
     if layout.positions:
-        return titled if not layout.settled and _has_titles(grid, layout, bare, titled) else bare
+        return titled if _has_titles(grid, layout, bare, titled) else bare
     if header := _with_some_titles(grid, layout, titled):
         return header
     if not names:
@@ -102,8 +109,12 @@ def _with_and_without_first_row(grid: Grid, layout: Layout) -> tuple[Header, Hea
     bare = Header({}, _usual_width(rows), (), comments[-1][0] if comments else -1, len(comments))
     if not rows:
         return bare, bare
-    row, cells = rows[0]
-    return bare, bare._replace(titles=(cells + [""] * bare.width)[: bare.width], row=row)
+    # A lone cell above a header is the table's title.
+    wide = (index for index, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1)
+    skipped = next(wide, 0) if layout.min_width > 1 else 0
+    row, cells = rows[skipped]
+    titles = (cells + [""] * bare.width)[: bare.width]
+    return bare, Header({}, bare.width, titles, row, len(comments) + skipped)
 
 
 def _names_by_order(grid: Grid, layout: Layout, bare: Header) -> Sequence[str]:
@@ -126,16 +137,17 @@ def _as_settled(
         moved = {name: keys.index(train_keys[at]) for name, at in train.positions.items()}
         return titled._replace(positions=train.positions if keys == train_keys else moved)
     order = tuple(train.positions[part] for part in PARTS)
-    if max(order) > 2 or bare.width not in (3, 4) or bare.width == train.width == 4:
+    if max(order) > 2 or bare.width not in (3, 4):
         is_alike = max(order) < bare.width <= train.width and not bare.titles
         return bare._replace(positions=train.positions, width=train.width) if is_alike else None
-    if train.titles and layout.unnamed and not layout.positions:
-        # Titles may come in any order, which a file without them need not share.
+    if layout.unnamed and not layout.positions:  # only sure signs outweigh train's order
         found = contents.find_order(_cells(grid, bare, range(3)), order)
         order = found.columns if found.is_sure else order
     positions = dict(zip(PARTS, order, strict=True))
     if bare.width == 4 and layout.unnamed and _names_by_order(grid, layout, bare):
         positions["label"] = 3
+    elif bare.width == train.width:
+        return bare._replace(positions=train.positions | positions)
     return bare._replace(positions=positions) if len(positions) == bare.width else None
 
 
@@ -168,8 +180,8 @@ def _by_contents(grid: Grid, layout: Layout, bare: Header, titled: Header) -> He
         order = contents.find_order(Cells(cells.texts, cells.ids[:, 1:]))
         raise grid.error(
             "this looks like a header, since its cells are unlike those below; if it is, give "
-            f"{advice.columns_option(titled, order.columns)}, and if it is a fact, put a row of "
-            "the titles head, relation and tail above it",
+            f"{advice.columns_option(titled, order.columns)}, and if it is a fact, put "
+            f"{advice.PLAIN_HEADER} above it",
             titled.row,
         )
     relation = order.columns[1]
@@ -189,12 +201,14 @@ def _by_contents(grid: Grid, layout: Layout, bare: Header, titled: Header) -> He
 
 def _has_titles(grid: Grid, layout: Layout, header: Header, titled: Header) -> bool:
     """Tells whether the first row is a header, given where `header` has the three parts."""
-    if header.titles:
+    if header.titles or len(titled.titles) <= max(header.positions[part] for part in PARTS):
         return False
     order = [header.positions[part] for part in PARTS]
     cells = _cells(grid, header, [*order, *set(header.positions.values()) - set(order)])
     first = [titled.titles[at] for at in order]
-    if first != [cells.texts[i] for i in cells.ids[:, :1].ravel()]:  # it has a gap
+    if first != [cells.texts[i] for i in cells.ids[:, :1].ravel()]:  # the row has a gap
+        return False
+    if layout.settled and any(label in layout.settled.labels for label in first):
         return False
     hints = len(layout.fitting(titled.titles).keys() - {"direction", "label"})
     hints += names_relation(first[1])
@@ -202,7 +216,7 @@ def _has_titles(grid: Grid, layout: Layout, header: Header, titled: Header) -> b
         if at not in order and not contents.has_digit(title):
             words = words_below(grid, titled, at)
             hints += bool(words) and all(map(contents.has_digit, words))
-    return contents.starts_with_titles(cells, hints)
+    return contents.starts_with_titles(cells, hints, is_sample=bool(layout.settled))
 
 
 def _cells(grid: Grid, header: Header, positions: Iterable[int]) -> Cells:

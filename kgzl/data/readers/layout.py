@@ -23,6 +23,14 @@ class Header(NamedTuple):
     title_rows: int = 0
 
 
+class Settled(NamedTuple):
+    """How a folder's train file was read, so that its other files are read alike."""
+
+    header: Header
+    labels: Sequence[str]  # a row that has one of these is no header
+    has_typed_ids: bool
+
+
 @dataclass(frozen=True)
 class Layout:
     """A kind of table.
@@ -36,7 +44,7 @@ class Layout:
         short_rows: whether a row may lack its last cells.
         prose: whether the table gives ids their text, so that a cell may be a list.
         conventions: the sets of titles that tools write for triples.
-        settled: the header of the folder's train file, which its other files follow.
+        settled: how the folder's train file was read.
     """
 
     titles: Mapping[str, Sequence[str]]
@@ -47,7 +55,7 @@ class Layout:
     short_rows: bool = False
     prose: bool = False
     conventions: Sequence[Convention] = ()
-    settled: Header | None = None
+    settled: Settled | None = None
 
     @property
     def min_width(self) -> int:

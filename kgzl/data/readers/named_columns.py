@@ -11,6 +11,7 @@ from kgzl.data.readers.titles import (
     PARTS,
     QUALIFIERS,
     TRUE_WORDS,
+    TYPE_COLUMNS,
     is_vague,
     stem_of,
     title_key,
@@ -33,6 +34,9 @@ def name_columns(grid: Grid, layout: Layout, header: Header) -> dict[str, int]:
     fitting |= {part: found for part, *found in zip(PARTS, *whole, strict=True) if found}
     fitting = {name: found for name, found in fitting.items() if name not in layout.positions}
 
+    if layout.conventions and not whole and all(part in fitting for part in PARTS):
+        fitting["head"] += _in_place_of_head(grid, header, fitting)
+
     keys = Counter(map(title_key, titles))
     row = header.row if header.row >= 0 else None
     for name, (first, *others) in fitting.items():
@@ -44,6 +48,19 @@ def name_columns(grid: Grid, layout: Layout, header: Header) -> dict[str, int]:
             cause = f"both {titles[first]!r} and {rivals[0]!r} could be the {name}; {remedy}"
             raise grid.error(cause, row)
     return {name: found[0] for name, found in fitting.items()}
+
+
+def _in_place_of_head(grid: Grid, header: Header, fitting: dict[str, list[int]]) -> list[int]:
+    """Returns the column before the relation, if that seems to be the head whatever its title.
+
+    In `drug,relation,target,source`, the last column says where each fact comes from.
+    """
+    head, relation = fitting["head"][0], fitting["relation"][0]
+    if not 0 < relation < head - 1 or any(relation - 1 in found for found in fitting.values()):
+        return []
+    before, named = (words_below(grid, header, at) for at in (relation - 1, head))
+    is_key = title_key(header.titles[relation - 1]) in ("", "id", "edgeid", "key", "index")
+    return [relation - 1] if len(set(before)) > len(set(named)) and not is_key else []
 
 
 def fitting_titles(grid: Grid, layout: Layout, header: Header) -> dict[str, list[int]]:
@@ -62,10 +79,10 @@ def qualifiers(grid: Grid, layout: Layout, header: Header) -> dict[str, int]:
     fitting = fitting_titles(grid, layout, header)
     found = {name: positions[0] for name, positions in fitting.items() if name in QUALIFIERS}
     keys = [title_key(title) for title in header.titles]
-    for part in ("head", "tail"):
+    for part, name in TYPE_COLUMNS.items():
         wanted = type_titles(part, header.titles[header.positions[part]])
         if present := [keys.index(key) for key in wanted if key in keys]:
-            found[f"{part} type"] = present[0]
+            found[name] = present[0]
     return found
 
 

@@ -10,8 +10,9 @@ from kgzl.data.readers.formats import Source, read_grid
 from kgzl.data.readers.grid import note
 from kgzl.data.readers.header import find_header
 from kgzl.data.readers.layout import Layout
+from kgzl.data.readers.titles import TYPE_COLUMNS
 
-MAY_BE_TRIMMED = ("negated", "node")  # these are empty in most rows
+MAY_BE_TRIMMED = ("negated", "node", *TYPE_COLUMNS.values())  # these may be empty
 
 
 class Table:
@@ -115,6 +116,7 @@ class Table:
     def _check_cells(self) -> None:
         is_needed = np.isin(self.names, self.layout.filled)[:, None]
         is_wrong = self.cells.equal(NOT_TEXT) | (self.cells.equal("") & is_needed)
+        is_wrong[np.isin(self.names, [*TYPE_COLUMNS.values()])] = False  # a list counts as no type
         if not is_wrong.any():
             return
         row, column = np.argwhere(is_wrong.T)[0]

@@ -19,7 +19,7 @@ class Convention(NamedTuple):
 
 CONVENTIONS = {
     "kgzl": Convention("head", ["relation"], "tail"),
-    "KGX": Convention("subject", ["predicate"], "object"),
+    "KGX": Convention("subject", ["predicate", "edge_label"], "object"),
     "KGTK": Convention("node1", ["relation", "label"], "node2"),
     "Neo4j import": Convention(":START_ID", [":TYPE"], ":END_ID"),
     "Neo4j APOC": Convention("_start", ["_type"], "_end"),
@@ -51,8 +51,9 @@ QUALIFIERS = {
     "label": ("label",),
     "negated": ("negated", "is negated", "negation"),
     "direction": ("direction", "type"),
-    "node": ("_id",),
+    "node": ("_labels",),
 }
+TYPE_COLUMNS = {"head": "head type", "tail": "tail type"}
 TRUE_WORDS = {"1", "1.0", "true", "yes"}
 FALSE_WORDS = {"-1", "-1.0", "0", "0.0", "false", "no"}
 DIRECTIONS = {"directed", "undirected", "mixed"}
@@ -65,8 +66,8 @@ _ENDING = re.compile("(?<=.)(id|entity|node|name|index)$")
 
 @functools.lru_cache(maxsize=2**10)  # the top rows are tried under each separator
 def title_key(title: str) -> str:
-    """Titles match whatever their case, however their words are joined, and after a # or a ?."""
-    title = title.lstrip("#? ").strip()
+    """Titles match whatever their case, however their words are joined, and after #, ? or ~."""
+    title = title.lstrip("#?~ ").strip()
     if field := _NEO4J_FIELD.fullmatch(title):
         title = field[1]
     return re.sub(r"(?<=.)[\s_-]+", "", _NEO4J_TYPE.sub("", title.casefold()))

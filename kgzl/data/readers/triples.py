@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kgzl.data.numbering import Numbering
-from kgzl.data.readers.cells import Cells
+from kgzl.data.readers.cells import NOT_TEXT, Cells
 from kgzl.data.readers.contents import TRAITS
 from kgzl.data.readers.formats import Source
-from kgzl.data.readers.layout import Choice, Header, Layout
+from kgzl.data.readers.layout import Choice, Layout, Settled
 from kgzl.data.readers.tables import Table
 from kgzl.data.readers.titles import (
     CONVENTIONS,
@@ -17,6 +17,7 @@ from kgzl.data.readers.titles import (
     QUALIFIERS,
     TITLES,
     TRUE_WORDS,
+    TYPE_COLUMNS,
     id_space,
 )
 
@@ -28,14 +29,6 @@ TRIPLES = Layout(
     conventions=list(CONVENTIONS.values()),
 )
 BARE_TRIPLES = Layout({}, headers=(), unnamed=TRIPLES.unnamed, filled=PARTS)
-
-
-@dataclass(frozen=True)
-class Settled:
-    """How a folder's train file was read, so that its other files are read alike."""
-
-    header: Header
-    has_typed_ids: bool
 
 
 @dataclass(frozen=True)
@@ -52,22 +45,23 @@ def read_facts(
     source: Source, columns: Choice | None, encoding: str | None, train: Settled | None = None
 ) -> Facts:
     layout = TRIPLES.choosing(columns)
-    table = Table(source, replace(layout, settled=train.header) if train else layout, encoding)
-    facts = facts_in(table, train)
+    table = Table(source, replace(layout, settled=train) if train else layout, encoding)
+    facts = facts_in(table)
     if facts.is_false.all():
         raise ValueError(f"{table.source} holds no {'true ' if len(table) else ''}triples.")
     return facts
 
 
-def facts_in(table: Table, train: Settled | None = None) -> Facts:
+def facts_in(table: Table) -> Facts:
     cells = Cells(table.cells.texts, table.cells.ids[[table.names.index(part) for part in PARTS]])
-    typed = _with_types(table, cells, train)
+    typed = _with_types(table, cells, table.layout.settled)
     cells, is_false = typed or cells, false_rows(table)
     if "direction" in table.names:  # an undirected edge holds both ways
         both_ways = _rows_among(table, "direction", {"undirected"})
         cells = Cells(cells.texts, np.hstack([cells.ids, cells.ids[::-1, both_ways]]))
         is_false = np.append(is_false, is_false[both_ways])
-    return Facts(cells, is_false, table.notes, Settled(table.header, typed is not None))
+    settled = Settled(table.header, table.cells.texts, typed is not None)
+    return Facts(cells, is_false, table.notes, settled)
 
 
 def false_rows(table: Table) -> np.ndarray:
@@ -100,37 +94,42 @@ def _require_among(table: Table, name: str, words: set[str]) -> None:
 
 def _with_types(table: Table, cells: Cells, train: Settled | None) -> Cells | None:
     """Returns the cells with each entity as `type/id`, if ids are numbered within their types."""
-    texts, types = [*cells.texts], []
-    for part in ("head", "tail"):
-        title = table.header.titles[table.header.positions[part]] if table.header.titles else ""
-        if f"{part} type" in table.names:
-            types.append(table.ids(f"{part} type"))
-        elif space := id_space(title):
+    texts, types, has_spaces = [*cells.texts], [], False
+    titles, positions = table.header.titles, table.header.positions
+    for part, name in TYPE_COLUMNS.items():
+        if name in table.names:
+            types.append(table.ids(name))
+        elif space := id_space(titles[positions[part]] if titles else ""):
             texts += [space] * (space not in texts)
             types.append(np.full(len(table), texts.index(space)))
+            has_spaces = True
     if len(types) < 2:
         if train and train.has_typed_ids:
             raise ValueError(f"{table.source} lacks the types that train gives to its ids.")
         return None
-    pairs, ends = np.unique(
-        cells.ids[::2].astype(np.int64) * len(texts) + np.stack(types), return_inverse=True
-    )
+    keys = cells.ids[::2].astype(np.int64) * len(texts) + np.stack(types)
+    pairs, ends = np.unique(keys, return_inverse=True)
     labels, kinds = np.divmod(pairs, len(texts))
-    is_given = kinds != (texts.index("") if "" in texts else -1)
-    type_counts = np.bincount(labels[is_given])
-    shared = [texts[i] for i in np.flatnonzero(type_counts > 1).tolist()]
-    # A few names under two types are more often one entity than two, unless they are numbers.
-    is_numbered = any(map(TRAITS["number"].match, shared)) or 2 * len(shared) > np.count_nonzero(
-        type_counts
-    )
-    if not (train.has_typed_ids if train else is_numbered or (shared and id_space(title))):
+    has_type = ~np.isin(kinds, [texts.index(text) for text in ("", NOT_TEXT) if text in texts])
+    if not (train.has_typed_ids if train else _need_types(texts, labels[has_type], has_spaces)):
         return None
     numbers = Numbering()
     numbers.of(texts)
-    pairs_as_text = zip(kinds.tolist(), labels.tolist(), strict=True)
-    typed = numbers.of(
-        [f"{texts[k]}/{texts[i]}" if texts[k] else texts[i] for k, i in pairs_as_text]
-    )
+    typed = [
+        f"{texts[kind]}/{texts[label]}" if is_typed else texts[label]
+        for kind, label, is_typed in zip(kinds, labels, has_type, strict=True)
+    ]
     ids = cells.ids.copy()
-    ids[::2] = typed[ends.reshape(2, -1)]
+    ids[::2] = numbers.of(typed)[ends.reshape(2, -1)]
     return Cells(list(numbers), ids)
+
+
+def _need_types(texts: list[str], labels: np.ndarray, has_spaces: bool) -> bool:
+    """Tells whether labels stand for several entities, given each once for each of its types."""
+    type_counts = np.bincount(labels)
+    shared = [texts[label] for label in np.flatnonzero(type_counts > 1).tolist()]
+    if has_spaces:  # Neo4j never joins ids across spaces
+        return bool(shared)
+    # A few names under two types are more often one entity than two, unless they are numbers.
+    are_most = 2 * len(shared) > int(np.count_nonzero(type_counts))
+    return are_most or any(map(TRAITS["number"].match, shared))

@@ -24,7 +24,7 @@ def read(path: Path, layout: Layout, encoding: str | None) -> Grid:
     if (suffix_of(path) in (".json", ".srj") and data.strip()) or LIST_OF_OBJECTS.match(data):
         try:
             document = _decode(path, data)
-            if isinstance(document, dict) and document.keys() & {"@context", "@graph"}:
+            if _is_json_ld(document, layout):
                 return rdf.read(path, layout, encoding)
             return _from_document(path, document, layout)
         except ValueError as error:
@@ -35,6 +35,12 @@ def read(path: Path, layout: Layout, encoding: str | None) -> Grid:
     line_count = data.count(b"\n") + 1 - end[len(end.rstrip()) :].count(b"\n")
     check_size(path, rows=line_count)
     return _read_uniform_lines(path, data, line_count) or _read_lines(path, data)
+
+
+def _is_json_ld(document: Any, layout: Layout) -> bool:
+    first = document[0] if isinstance(document, list) and document else document
+    keys = list(first) if isinstance(first, dict) else []
+    return not {"@context", "@graph", "@id"}.isdisjoint(keys) and not layout.as_header(keys)
 
 
 def _from_document(path: Path, document: Any, layout: Layout) -> Grid:

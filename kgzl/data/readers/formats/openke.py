@@ -26,14 +26,16 @@ def read(path: Path, layout: Layout, encoding: str | None) -> Grid:
     import pyarrow.compute as pc
 
     grid = delimited.read(path, layout, encoding)
-    top = grid.top
-    if len(top) < 2 or sum(map(bool, top[0][1])) > 1:  # no count, so any table of triples
-        return grid
-    rows = np.flatnonzero(grid.filled(np.arange(len(grid))))[1:]
-    if wrong := [*rows[grid.filled(rows, 3)]] if len(grid.columns) > 3 else []:
+    if not grid.top or not all(cell.isdecimal() for cell in grid.top[-1][1] if cell):
+        return grid  # a table of labels, despite its name
+    has_count = sum(map(bool, grid.top[0][1])) == 1
+    rows = np.flatnonzero(grid.filled(np.arange(len(grid))))[has_count:]
+    if len(wrong := rows[grid.filled(rows, 3)] if len(grid.columns) > 3 else rows[:0]):
         raise grid.error("expected the ids of a head, a tail and a relation", wrong[0])
     beside = {unpacked_name(other): other for other in path.parent.iterdir()}
     maps = {name: _read_map(beside[name], encoding) for name in beside.keys() & MAPS.values()}
+    if not len(rows) or not (has_count or maps):
+        return grid
     columns: list[Any] = []
     for position, name in enumerate(MAPS.values()):
         ids = pc.utf8_trim_whitespace(pa.chunked_array(grid.column(position)).take(rows))
@@ -41,7 +43,8 @@ def read(path: Path, layout: Layout, encoding: str | None) -> Grid:
             found = pc.index_in(ids, pa.array(labels.keys(), ids.type))
             if found.null_count:
                 row = pc.index(found.is_null(), True).as_py()
-                raise grid.error(f"{name} has no id {ids[row].as_py()!r}", rows[row])
+                cause = f"{name} has no id {ids[row].as_py()!r}; the order is head, tail, relation"
+                raise grid.error(cause, rows[row])
             ids = pa.chunked_array(pa.array(labels.values(), ids.type).take(found))
         columns.append(ids)
     return Grid(str(path), columns, numbers=rows + 1, titles=list(MAPS), unit="line")
