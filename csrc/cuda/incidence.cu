@@ -5,6 +5,11 @@
 namespace kgzl::cuda {
 namespace {
 
+struct Sizes {
+  int32_t total, most;  // nodes in the batch, and in one graph
+  Word num_pairs;
+};
+
 __device__ HashSet set_of(Word* table, const Batch<Triple>& triples, int64_t graph) {
   return {table + 2 * triples.ptr[graph], 2 * triples.size_of(graph)};
 }
@@ -18,20 +23,19 @@ Nodes find_nodes(const Context& context, Batch<Triple> triples) {
   const int64_t num_graphs = triples.num_graphs;
   auto* table = filled<Word>(context, 2 * triples.size, HashSet::kFreeByte);
   auto* found = scratch<int64_t>(context, triples.size);  // each graph's, from its first row on
-  // The offsets, and after them the most relations in a graph, to be read back together.
-  auto* ptr = filled<int32_t>(context, num_graphs + 2);
+  auto* ptr = filled<int32_t>(context, num_graphs + 1);
+  auto* counted = filled<Sizes>(context, 1);
   for_each(context, triples.size, [=] __device__(int64_t i) {
     const int64_t g = segment_of(triples.ptr, num_graphs, i), relation = triples.rows[i].relation;
     if (!set_of(table, triples, g).insert(relation).is_new) return;
     const int32_t place = atomicAdd(ptr + g + 1, 1);
     found[triples.ptr[g] + place] = relation;
-    raise_to(ptr + num_graphs + 1, place + 1);
+    atomicAdd(&counted->total, 1);
+    raise_to(&counted->most, place + 1);
+    atomicAdd(&counted->num_pairs, 2 * static_cast<Word>(place) + 1);
   });
   running_sum(context, ptr, num_graphs + 1);
-  struct Sizes {
-    int32_t total, most;
-  };
-  const Sizes sizes = read(context, reinterpret_cast<const Sizes*>(ptr + num_graphs));
+  const Sizes sizes = read(context, counted);
 
   auto* graph = scratch<int32_t>(context, sizes.total);
   auto* relation = scratch<int64_t>(context, sizes.total);
@@ -40,7 +44,7 @@ Nodes find_nodes(const Context& context, Batch<Triple> triples) {
     graph[node] = static_cast<int32_t>(g);
     relation[node] = found[triples.ptr[g] + node - ptr[g]];
   });
-  return {sizes.total, sizes.most, ptr, graph,
+  return {sizes.total, static_cast<int64_t>(sizes.num_pairs), ptr, graph,
           sort_segments(context, relation, sizes.total, ptr, num_graphs, sizes.most)};
 }
 
@@ -95,8 +99,9 @@ Incidence build_incidence(const Context& context, Batch<Triple> triples, Nodes n
     const int64_t total = side_sum[2 * nodes.graph[node] + column % 2];
     const Loading loading =
         loading_of(measure, {pair_count[slot], degree[entity], column_sum[column], total});
-    by_entity[take_place(entity_ptr + entity)] = {loading, node};
-    by_column[take_place(column_ptr + column)] = {loading, entity};
+    const Incidence::Entry entry{loading, entity, column};
+    by_entity[take_place(entity_ptr + entity)] = entry;
+    by_column[take_place(column_ptr + column)] = entry;
     if (measure != Measure::kCooccurrence) self_dot[column].add(Dot{loading} * loading);
   });
   return {entity_ptr, by_entity, column_ptr, by_column, self_dot};

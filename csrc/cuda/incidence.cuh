@@ -8,7 +8,7 @@ namespace kgzl::cuda {
 // A node is one relation of one graph. Nodes are sorted by graph, then relation id.
 struct Nodes {
   int32_t size;
-  int32_t most_in_a_graph;
+  int64_t num_pairs;   // of nodes in the same graph
   const int32_t* ptr;  // [G + 1]
   const int32_t* graph;
   const int64_t* relation;
@@ -16,9 +16,12 @@ struct Nodes {
 
 // Entries are in no particular order within an entity or a column, which integer sums allow.
 struct Incidence {
-  struct Entry {
+  struct alignas(16) Entry {
     Loading loading;
-    int32_t other;  // the node of an entity's entry, or the entity of a column's
+    int32_t entity, column;
+
+    __device__ int32_t node() const { return column >> 1; }
+    __device__ int side() const { return column & 1; }
   };
 
   // An entity, which is a hash slot of one graph and side, owns by_entity[entity_ptr[e] ..].

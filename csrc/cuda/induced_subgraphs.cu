@@ -26,7 +26,7 @@ Members hop(const Context& context, Batch<Triple> queries, SubgraphOptions optio
   const Members grown = with_room(context, end + read(context, steps));
   for_each(context, end, [=] __device__(int64_t i) {
     grown.set.insert(grown.list[i] = old.list[i]);
-    if (i == 0) grown.ptr[1] = end;
+    if (i == 0) *grown.size = end;
   });
   for_each(context, end - begin, [=] __device__(int64_t i) {
     const Word from = old.list[begin + i];
@@ -59,7 +59,7 @@ struct Candidates {
 void cut(const Context& context, Batch<Triple> queries, Adjacency facts, Members members,
          int64_t size) {
   // Sorted, so that the facts come out by graph, and in the same order on every call.
-  const Word* sorted = sort_segments(context, members.list, size, members.ptr, 1, size);
+  const Word* sorted = sort_members(context, members, size, queries.num_graphs);
   auto* fact_ptr = filled<int64_t>(context, size + 1);
   for_each(context, size, [=] __device__(int64_t m) {
     const int64_t* links = facts.ptr + entity_of(sorted[m]);
@@ -108,10 +108,10 @@ void induced_subgraphs(const Batch<Triple>& batch, const SubgraphOptions& option
     if (entity == kOpenEnd) return;
     members.add(member(segment_of(queries.ptr, queries.num_graphs, item / 2), entity));
   });
-  int64_t expanded = 0, size = read(context, members.ptr + 1);
+  int64_t expanded = 0, size = read(context, members.size);
   for (int64_t step = 0; step < options.hops && expanded < size; ++step) {
     members = hop(context, queries, options, members, expanded, size);
-    expanded = std::exchange(size, read(context, members.ptr + 1));
+    expanded = std::exchange(size, read(context, members.size));
   }
   cut(context, queries, options.facts, members, size);
 }

@@ -1,7 +1,7 @@
 // Launching kernels on the caller's stream, and reading small results back.
 //
 // Kernels here use only thread and block indices, shared memory, barriers and atomics, so that
-// tests/cuda/harness can run this very source on a CPU.
+// tests/cuda/harness can run this very source on a CPU. Only sort.cu is exempt.
 #pragma once
 
 #include <cuda_runtime.h>

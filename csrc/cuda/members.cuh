@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/primitives.cuh"
+#include "cuda/sort.cuh"
 
 namespace kgzl::cuda {
 
@@ -18,12 +19,12 @@ __device__ inline int64_t entity_of(Word key) { return key & ((Word{1} << kEntit
 struct Members {
   HashSet set;
   Word* list;
-  int64_t* ptr;  // {0, how many there are}: the list as a single segment
+  int64_t* size;
 
   // Returns the member's slot in the set.
   __device__ int64_t add(Word key) const {
     const HashSet::Place place = set.insert(key);
-    if (place.is_new) list[atomicAdd(reinterpret_cast<Word*>(ptr + 1), Word{1})] = key;
+    if (place.is_new) list[atomicAdd(reinterpret_cast<Word*>(size), Word{1})] = key;
     return place.slot;
   }
 };
@@ -31,7 +32,13 @@ struct Members {
 inline Members with_room(const Context& context, int64_t room) {
   if (room > 4 * kMaxRows) raise_if(Fault::kResultTooLarge);
   const HashSet set{filled<Word>(context, 2 * room + 2, HashSet::kFreeByte), 2 * room + 2};
-  return {set, scratch<Word>(context, room), filled<int64_t>(context, 2)};
+  return {set, scratch<Word>(context, room), filled<int64_t>(context, 1)};
+}
+
+// Overwrites the list, which holds `size` members of `num_graphs` graphs.
+inline const Word* sort_members(const Context& context, Members members, int64_t size,
+                                int64_t num_graphs) {
+  return sort_keys(context, members.list, size, kEntityBits + bits_below(num_graphs));
 }
 
 }  // namespace kgzl::cuda

@@ -19,7 +19,7 @@ void induced_subgraphs(const Batch<Triple>& queries, const SubgraphOptions& opti
 void random_walks(const Walk* walks, int64_t num_walks, const WalkOptions& options,
                   const Context& context);
 
-// `rank_bins` for weights that need no checking, in graphs of at most `longest` weights.
-void assign_bins(Batch<float> weights, int64_t longest, int64_t num_bins, const Context& context);
+// `rank_bins` for weights that need no checking.
+void assign_bins(Batch<float> weights, int64_t num_bins, const Context& context);
 
 }  // namespace kgzl::cuda

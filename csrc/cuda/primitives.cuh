@@ -155,7 +155,7 @@ Key* sort_segments(const Context& context, Key* keys, int64_t size, const Offset
 // What the checking pass over a batch found.
 struct Findings {
   int fault;
-  Word longest_graph, num_relations;
+  Word num_relations;
 
   __device__ void report(Fault found) { raise_to(&fault, static_cast<int>(found)); }
 };
@@ -167,12 +167,7 @@ Findings check_batch(const Context& context, Batch<Row> batch, Inspect inspect) 
   auto* findings = filled<Findings>(context, 1);
   for_each(context, std::max(batch.size, batch.num_graphs + 1), [=] __device__(int64_t i) {
     if (i < batch.size) inspect(batch.rows[i], findings);
-    if (i > batch.num_graphs) return;
-    const Fault fault = check_offset(batch, i);
-    findings->report(fault);
-    if (i > 0 && fault == Fault::kNone) {
-      raise_to(&findings->longest_graph, static_cast<Word>(batch.size_of(i - 1)));
-    }
+    if (i <= batch.num_graphs) findings->report(check_offset(batch, i));
   });
   const Findings found = read(context, findings);
   raise_if(static_cast<Fault>(found.fault));

@@ -31,7 +31,7 @@ __device__ int64_t destination(const Step& step, int64_t index) {
 
 Frontier advance(const Context& context, const Walk* walks, WalkOptions options, Frontier old,
                  int place) {
-  const int64_t size = read(context, old.members.ptr + 1);
+  const int64_t size = read(context, old.members.size);
   auto* steps = scratch<Step>(context, size);
   auto* ptr = filled<int64_t>(context, size + 1);
   for_each(context, size, [=] __device__(int64_t m) {
@@ -67,11 +67,11 @@ Frontier set_out(const Context& context, const Walk* walks, int64_t num_walks,
   return frontier;
 }
 
-void write_arrivals(const Context& context, Frontier frontier) {
+void write_arrivals(const Context& context, Frontier frontier, int64_t num_walks) {
   const Members members = frontier.members;
-  const int64_t size = read(context, members.ptr + 1);
+  const int64_t size = read(context, members.size);
   // Sorted, so that the rows come out by walk, and in the same order on every call.
-  const Word* sorted = sort_segments(context, members.list, size, members.ptr, 1, size);
+  const Word* sorted = sort_members(context, members, size, num_walks);
   auto* arrivals = context.allocate<Arrival>("arrivals", size);
   auto* probability = context.allocate<float>("probability", size);
   for_each(context, size, [=] __device__(int64_t i) {
@@ -90,7 +90,7 @@ void random_walks(const Walk* walks, int64_t num_walks, const WalkOptions& optio
   for (int place = 0; place < kRouteLength; ++place) {
     frontier = advance(context, walks, options, frontier, place);
   }
-  write_arrivals(context, frontier);
+  write_arrivals(context, frontier, num_walks);
 }
 
 }  // namespace kgzl::cuda

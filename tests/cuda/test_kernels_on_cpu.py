@@ -41,16 +41,17 @@ def test_kernels_give_the_bytes_of_the_cpu_ops(tree, group):
 
 
 @pytest.mark.parametrize(
-    ("right", "wrong"),
+    ("name", "right", "wrong"),
     [
-        ("atomicMin(&next_tile, later);\n      __syncthreads();", "atomicMin(&next_tile, later);"),
-        ("filled<int64_t>(context, nodes.size + 1)", "filled<int64_t>(context, nodes.size)"),
-        ("read(context, tally)", "*tally"),
+        ("dense_product", "= own;\n    __syncthreads();", "= own;"),
+        ("row_product", "int64_t>(context, nodes.size + 1)", "int64_t>(context, nodes.size)"),
+        ("row_product", "read(context, tally.num_edges)", "*tally.num_edges"),
+        ("rank_bins", "32 + bits_below", "31 + bits_below"),
     ],
-    ids=["missing barrier", "overrun", "host reads device memory"],
+    ids=["missing barrier", "overrun", "host reads device memory", "too few bits sorted"],
 )
-def test_the_harness_catches_a_broken_kernel(tree, right, wrong):
-    path = tree / "csrc" / "cuda" / "relation_similarity.cu"
+def test_the_harness_catches_a_broken_kernel(tree, name, right, wrong):
+    path = tree / "csrc" / "cuda" / f"{name}.cu"
     source = path.read_text()
     assert right in source
     path.write_text(source.replace(right, wrong))

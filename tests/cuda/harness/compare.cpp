@@ -224,7 +224,10 @@ void similarity_cases(Measure measure) {
   similarity("normalized", draw(500, 30, 12), cuts(500, 4), scaled);
   similarity("huge ids", draw(400, 60, 20, int64_t{1} << 56), cuts(400, 2), binned);
   similarity("hubs and long columns", draw(20000, 300, 9), {0, 20000}, binned);
-  similarity("two narrow tiles", draw(700, 150, 200), {0, 700}, binned);
+  similarity("many relations", draw(700, 150, 200), {0, 700}, binned);
+  std::vector<Triple> sparse = draw(170, 60, 1);
+  for (size_t i = 0; i < sparse.size(); ++i) sparse[i].relation = i % 160;
+  similarity("too many pairs for a cell each", sparse, {0, 0, 165, 170}, binned);
 }
 
 void wide_cases() {
