@@ -8,7 +8,7 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 find_package(OpenMP COMPONENTS CXX)
 
-file(GLOB cpu_sources CONFIGURE_DEPENDS csrc/cpu/*.cpp)
+file(GLOB cpu_sources CONFIGURE_DEPENDS csrc/cpu/*.cpp csrc/evidence/*.cpp)
 pybind11_add_module(_C NO_EXTRAS csrc/bindings.cpp ${cpu_sources})
 target_include_directories(_C PRIVATE csrc)
 # Fused multiply-adds would make results depend on the processor. Nothing reads floating-point

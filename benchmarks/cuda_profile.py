@@ -13,7 +13,6 @@ from workloads import open_data
 
 from kgzl.graph import NeighbourSampler
 from kgzl.ops import Adjacency, induced_subgraphs, relation_similarity
-from kgzl.ops.random_walks import ANY_ROLE, RoleIndex, random_walks
 from kgzl.sazrl.query_graphs import query_pairs
 
 NUM_QUERIES = 2048
@@ -54,9 +53,6 @@ def main() -> None:
     queries = query_pairs(anchors, len(data.train.relations), "tail")
     work = partial(induced_subgraphs, *graph, queries, ptr=torch.arange(NUM_QUERIES + 1))
     show(f"induced_subgraphs, {data.name}: {NUM_QUERIES:,} queries", work, top)
-    walks = torch.column_stack([anchors, anchors.new_full((NUM_QUERIES, 3), ANY_ROLE)])
-    work = partial(random_walks, RoleIndex(facts, size), RoleIndex(facts[:0], size), 0, walks, 1e-4)
-    show(f"random_walks, {data.name}: {NUM_QUERIES:,} walks of three steps", work, top)
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ def main() -> None:
         show(
             "a query, new entity", seconds(lambda: model.predict(head=text, relation=relation), 20)
         )
-    show("the nearest labels to a slip", seconds(lambda: model.lacks(head[:-1]), 5))
+    show("the nearest labels to a slip", seconds(lambda: model.labels.lacks(head[:-1]), 5))
 
 
 def show(name: str, duration: float | torch.Tensor) -> None:

@@ -1,62 +1,70 @@
-"""Trains sazrl-plus with several seeds, and ranks a split with and without examples.
+"""Ranks a split of each data set with sazrl-plus, as it is shipped or adapted to that graph.
 
-Models are kept, so the same command goes on after an interruption.
+Seen relations are asked in both directions among all entities. New relations are asked for tails,
+with and without examples. `ingram` and `grail` stand for all graphs of those families.
 """
 
 import argparse
-import statistics
+import json
 import time
-from pathlib import Path
+from collections.abc import Iterator
+from statistics import fmean
+from typing import Any
 
 from timing import hardware
 
 import kgzl
-from kgzl.evaluation import LinkBaseline
+from kgzl.data import Dataset
+from kgzl.training import choose_device
+
+FAMILIES = {
+    "ingram": [f"ingram-{s}-{n}" for s in ("fb", "nl", "wk") for n in (25, 50, 75, 100)]
+    + ["ingram-nl-0"],
+    "grail": [f"grail-{s}-v{n}" for s in ("fb", "nell", "wn") for n in range(1, 5)],
+}
+
+
+def protocols(data: Dataset, split: str, seeds: int) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+    """Yields a title, and the options of each evaluation that goes into its mean."""
+    if set(data.split(split).relations) & set(data.train.relations):
+        yield "", [{"direction": "both"}]
+        return
+    for all_entities in (False, True)[not data.pools :]:
+        among = "all entities" if all_entities else "pools"
+        yield f", {among}", [{"all_entities": all_entities}]
+        draws = [{"all_entities": all_entities, "examples": 5, "seed": n} for n in range(seeds)]
+        yield f", {among}, 5 examples", draws
+
+
+def measure(name: str, arguments: argparse.Namespace) -> float:
+    data, start = kgzl.load_dataset(name), time.perf_counter()
+    if arguments.adapt:
+        model = kgzl.train(data, **arguments.settings)
+        print(f"{name}: adapted in {time.perf_counter() - start:.0f} s")
+    else:
+        model = kgzl.pretrained(data, **arguments.settings)
+    for title, runs in protocols(data, arguments.split, arguments.draws):
+        results = [kgzl.evaluate(model, data, arguments.split, **options) for options in runs]
+        mrr = fmean(result.mrr for result in results)
+        hits = (f"Hits@{k} {fmean(result.hits[k] for result in results):.3f}" for k in (1, 10))
+        print(f"{name}{title}: MRR {mrr:.3f}, {', '.join(hits)}", flush=True)
+    return mrr
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", default="nell-zs")
-    parser.add_argument("--names", action="store_true", help="read the relations' names")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--examples", type=int, nargs="+", default=[0, 5])
+    parser.add_argument("data", nargs="*", default=[*FAMILIES, "nell-zs"])
+    parser.add_argument("--adapt", action="store_true", help="run kgzl.train on each graph first")
+    parser.add_argument("--settings", type=json.loads, default={}, help="as a JSON object")
     parser.add_argument("--split", default="test")
-    parser.add_argument("--runs", type=Path, default=Path("runs"))
+    parser.add_argument("--draws", type=int, default=3, help="of the examples")
     arguments = parser.parse_args()
 
-    data, models = kgzl.load_dataset(arguments.data), {}
-    for seed in arguments.seeds:
-        out = (
-            arguments.runs / f"{Path(arguments.data).name}-plus{'-names' * arguments.names}-{seed}"
-        )
-        options = {"seed": seed, "use_names": arguments.names, "resume": True}
-        models[seed] = kgzl.train(data, "sazrl-plus", out, **options)
-
-    print(hardware(models[seed].device))
-    for all_entities in (False, True)[: 1 + bool(data.pools)]:
-        for examples in arguments.examples:
-            options = {"all_entities": all_entities, "examples": examples}
-            start = time.perf_counter()
-            results, baselines = [], []
-            for seed, model in models.items():
-                results.append(kgzl.evaluate(model, data, arguments.split, seed=seed, **options))
-            duration = (time.perf_counter() - start) / len(models)
-            for seed in arguments.seeds[: None if examples else 1]:
-                baseline = LinkBaseline(data.train)
-                baselines.append(
-                    kgzl.evaluate(baseline, data, arguments.split, seed=seed, **options)
-                )
-            print(f"\n{results[0].protocol}")
-            print(f"  sazrl-plus: {summary(results)}; {duration:.0f} s a ranking")
-            print(f"  {LinkBaseline.name}: {summary(baselines)}", flush=True)
-
-
-def summary(results: list[kgzl.evaluation.Result]) -> str:
-    mrr = statistics.mean(result.mrr for result in results)
-    each = ", ".join(f"{result.mrr:.3f}" for result in results)
-    by_relation = statistics.mean(own.mrr for x in results for own in x.per_relation.values())
-    hits = (f"Hits@{k} {statistics.mean(x.hits[k] for x in results):.3f}" for k in (1, 10))
-    return f"MRR {mrr:.3f} ({each}), by relation {by_relation:.3f}, {', '.join(hits)}"
+    print(f"{hardware(choose_device(None, needs_kernels=False))}; {arguments.split} splits")
+    for name in arguments.data:
+        scores = [measure(member, arguments) for member in FAMILIES.get(name, [name])]
+        if name in FAMILIES:
+            print(f"{name}, mean of {len(scores)} graphs: MRR {fmean(scores):.4f}")
 
 
 if __name__ == "__main__":

@@ -3,11 +3,11 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include <algorithm>
 #include <array>
 #include <tuple>
 
 #include "cpu/ops.h"
+#include "evidence/bindings.h"
 
 // The launcher of an op on the call's device. Python sends no CUDA tensor to a build without CUDA.
 #ifdef KGZL_WITH_CUDA
@@ -95,16 +95,6 @@ void induced_subgraphs(py::handle call, const BatchArgument& queries, int64_t nu
   KGZL_LAUNCHER(context, induced_subgraphs)(to_batch<Triple>(queries), options, context);
 }
 
-void random_walks(py::handle call, Address walks, int64_t num_walks, int64_t num_entities,
-                  const AdjacencyArgument& facts, const AdjacencyArgument& examples, int64_t hidden,
-                  double cutoff) {
-  const Context context = to_context(call);
-  const WalkOptions options{num_entities, to_adjacency(facts), to_adjacency(examples), hidden,
-                            std::max<Mass>(1, cutoff * kWholeMass)};
-  py::gil_scoped_release no_gil;
-  KGZL_LAUNCHER(context, random_walks)(at<Walk>(walks), num_walks, options, context);
-}
-
 void attention_logits(py::handle call, const AttentionArgument& inputs) {
   const Context context = to_context(call);
   py::gil_scoped_release no_gil;
@@ -125,7 +115,7 @@ PYBIND11_MODULE(_C, module) {
   module.def("relation_similarity", &kgzl::relation_similarity);
   module.def("rank_bins", &kgzl::rank_bins);
   module.def("induced_subgraphs", &kgzl::induced_subgraphs);
-  module.def("random_walks", &kgzl::random_walks);
   module.def("attention_logits", &kgzl::attention_logits);
   module.def("attention_logits_backward", &kgzl::attention_logits_backward);
+  kgzl::evidence::bind(module);
 }

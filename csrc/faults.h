@@ -18,7 +18,6 @@ enum class Fault : int {
   kNegativeRelation,
   kRelationPastEnd,
   kQueryEntity,
-  kWalkStart,
   kEdgeEnd,
   kNanWeight,
   kInputTooLarge,
@@ -39,8 +38,6 @@ inline const char* describe(Fault fault) {
       return "triples holds a relation id that is not below num_relations";
     case Fault::kQueryEntity:
       return "queries holds an entity id that is neither -1 nor in the graph";
-    case Fault::kWalkStart:
-      return "a walk starts at an entity that is not in the graph";
     case Fault::kEdgeEnd:
       return "an edge's source or target has no row of features";
     case Fault::kNanWeight:

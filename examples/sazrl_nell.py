@@ -46,6 +46,7 @@ def main() -> None:
     if name == "nell-zs":
         rows["SAZRL, as published"] = PUBLISHED
     rows["SAZRL, this run"] = evaluate(sazrl).overall()
+    rows["sazrl-plus, pre-trained"] = evaluate(kgzl.pretrained(data)).overall()
     rows["sazrl-plus"] = evaluate(plus).overall()
     rows[f"sazrl-plus, {EXAMPLES} examples"] = kgzl.evaluate(
         plus, data, examples=EXAMPLES

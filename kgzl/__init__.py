@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kgzl.api import classify, evaluate, load, train
+    from kgzl.api import classify, evaluate, load, pretrain, pretrained, train, update
     from kgzl.data import EntityText, KnowledgeGraph, load_dataset
     from kgzl.data.api import inspect, split
     from kgzl.model import Model
@@ -28,8 +28,11 @@ __all__ = [
     "inspect",
     "load",
     "load_dataset",
+    "pretrain",
+    "pretrained",
     "split",
     "train",
+    "update",
 ]
 
 # Imported on first use, so that `kgzl --help` and `import kgzl.ops` pay only for what they need.
@@ -48,8 +51,11 @@ _HOMES = {
     "inspect": "data.api",
     "load": "api",
     "load_dataset": "data",
+    "pretrain": "api",
+    "pretrained": "api",
     "split": "data.api",
     "train": "api",
+    "update": "api",
 }
 _SUBPACKAGES = ("api", "data", "distributed", "evaluation", "nn", "ops", "report")
 

@@ -1,7 +1,8 @@
-"""Training, loading and evaluating, for every kind of model."""
+"""Training, loading, updating and evaluating, for every kind of model."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,14 +10,18 @@ from typing import Any, NamedTuple
 import torch
 
 from kgzl import distributed, evaluation, presa, sazrl, sazrl_plus
-from kgzl.data import Data, load_dataset
+from kgzl.data import Data, Dataset, load_dataset
+from kgzl.data.readers.formats import Source
 from kgzl.data.readers.layout import Choice
 from kgzl.evaluation import Classification, Direction, Evaluator, Result, Scorer
 from kgzl.evaluation.reading import load_dataset_for
-from kgzl.model import Model
-from kgzl.training import Device, Progress, Run, RunFolder, SavedModel, choose_device, identify_run
+from kgzl.model import Model, NewEntities
+from kgzl.sazrl.structural import StructuralModel
+from kgzl.storage import SavedModel
+from kgzl.storage.identity import Identity, identify_run, summarise, summarise_data
+from kgzl.storage.saved_model import damaged, is_model_folder
+from kgzl.training import Device, Progress, Run, RunFolder, choose_device
 from kgzl.training.metrics_log import require_tensorboard
-from kgzl.training.storage import damaged
 
 Config = sazrl_plus.SazrlPlusConfig | sazrl.SazrlConfig | presa.PresaConfig
 
@@ -24,17 +29,42 @@ Config = sazrl_plus.SazrlPlusConfig | sazrl.SazrlConfig | presa.PresaConfig
 class Kind(NamedTuple):
     presets: Mapping[str, Config]
     train: Callable[..., Model]
-    unpack: Callable[[SavedModel], sazrl_plus.SazrlPlus | sazrl.Sazrl | presa.Presa]
+    unpack: Callable[[SavedModel], StructuralModel | presa.Presa]
     needs_kernels: bool = True  # it calls native ops, so a GPU serves it only with their kernels
 
 
 KINDS = {
     "sazrl-plus": Kind(
-        sazrl_plus.PRESETS, sazrl_plus.train_sazrl_plus, sazrl_plus.SazrlPlus.from_saved
+        sazrl_plus.PRESETS, sazrl_plus.adapt, sazrl_plus.unpack, needs_kernels=False
     ),
     "sazrl": Kind(sazrl.PRESETS, sazrl.train_sazrl, sazrl.Sazrl.from_saved),
     "presa": Kind(presa.PRESETS, presa.train_presa, presa.unpack, needs_kernels=False),
 }
+
+
+def pretrained(
+    data: Data,
+    *,
+    device: Device = None,
+    columns: Choice | None = None,
+    encoding: str | None = None,
+    **settings: Any,
+) -> Model:
+    """Returns sazrl-plus with its shipped weights, ready to answer from the data's `train` split.
+
+    The arguments are as in `train`. The setting `weights` takes another model's weights instead.
+    """
+    config = configure("sazrl-plus", None, settings)
+    assert isinstance(config, sazrl_plus.SazrlPlusConfig)
+    dataset = _require_facts(load_dataset(data, columns, encoding))
+    model, is_trained = sazrl_plus.start_model(dataset, config, choose_device(device, False))
+    if not is_trained:
+        raise ValueError("No trained weights fit these settings; train a model with them.")
+    if config.use_names and not model.network.name_weights.any():
+        raise ValueError("These weights cannot read names; train a model with use_names.")
+    model.columns = dataset.columns
+    _ = model.index, model.graph.entity_ids  # now, so that the first query is as quick as the rest
+    return model
 
 
 def train(
@@ -54,7 +84,8 @@ def train(
 ) -> Model:
     """Trains a model on all of the `train` split, and picks its best epoch on `valid`.
 
-    Without a `valid` split, a trial run holds out validation data of its own first.
+    Without a `valid` split, it holds out validation data of its own. sazrl-plus starts from its
+    shipped weights, and keeps them unless an epoch does better.
     Under torchrun all processes make this call. They share the work, and get the same model.
 
     Args:
@@ -81,21 +112,70 @@ def train(
         name = next(n for n in KINDS if isinstance(config, type(KINDS[n].presets["default"])))
         kind = KINDS[name]
         place, reporter = choose_device(device, kind.needs_kernels), Progress(progress)
-        dataset = load_dataset(data, columns, encoding).without_test()
-        if not len(dataset.train):
-            raise ValueError("The graph holds no triples.")
+        dataset = _require_facts(load_dataset(data, columns, encoding).without_test())
     if notes := dataset.train.notes:
         reporter.say(f"Left out of {dataset.name}: {', '.join(notes)}")
     is_identified = out is not None or distributed.size() > 1  # it reads all of the data
-    identity = identify_run(name, config, dataset, place) if is_identified else {}
-    for part, own in {**identity, "having an out folder": out is not None}.items():
-        distributed.require_same(part, own)
+    identity = identify_run(name, config, summarise_data(dataset), place) if is_identified else {}
 
     def fit(run: Run) -> Model:
         trained = kind.train(dataset, config, place, run)
         trained.columns = dataset.columns
         return trained
 
+    return _run(fit, identity, out, place, reporter, resume, overwrite, tensorboard)
+
+
+def pretrain(
+    graphs: Sequence[Data],
+    out: str | PathLike[str],
+    *,
+    device: Device = None,
+    progress: bool = True,
+    resume: bool = False,
+    overwrite: bool = False,
+    tensorboard: bool = False,
+    **settings: Any,
+) -> None:
+    """Learns sazrl-plus weights from the `train` splits of many graphs, and saves them in `out`.
+
+    The arguments are as in `train`. Use the result with the setting `weights=out`.
+    """
+    distributed.join()
+    with distributed.shared_refusals():
+        if tensorboard:
+            require_tensorboard()
+        config = configure(sazrl_plus.PRETRAINING, None, settings)
+        if isinstance(graphs, str | PathLike) or not graphs:
+            raise ValueError("Give a list of one or more graphs to learn from.")
+        place = choose_device(device, needs_kernels=False)
+        datasets = [_require_facts(load_dataset(graph)) for graph in graphs]
+    data = {f"graph {n}": summarise(each.train) for n, each in enumerate(datasets, 1)}
+    identity = identify_run("sazrl-plus", config, data, place)
+    assert isinstance(config, sazrl_plus.SazrlPlusConfig)
+    fit = partial(sazrl_plus.pretrain, datasets, config, place)
+    _run(fit, identity, out, place, Progress(progress), resume, overwrite, tensorboard)
+
+
+def _require_facts(dataset: Dataset) -> Dataset:
+    if not len(dataset.train):
+        raise ValueError("The graph holds no triples.")
+    return dataset
+
+
+def _run(
+    fit: Callable[[Run], Model],
+    identity: Identity,
+    out: str | PathLike[str] | None,
+    place: torch.device,
+    reporter: Progress,
+    resume: bool,
+    overwrite: bool,
+    tensorboard: bool,
+) -> Model:
+    """Has `fit` train a model, with checkpoints in `out` if there is one, and saves it there."""
+    for part, value in {**identity, "having an out folder": out is not None}.items():
+        distributed.require_same(part, value)
     if out is None:
         return fit(Run(reporter))
 
@@ -113,7 +193,7 @@ def train(
 def load(folder: str | PathLike[str], device: Device = None) -> Model:
     """Opens a saved model. It needs nothing but its folder. `device` is as in `train`."""
     saved = SavedModel.read(Path(folder))
-    return _unpack(saved, folder, choose_device(device, _kind_of(saved, folder).needs_kernels))
+    return _unpack(saved, folder, choose_device(device, _needs_kernels(saved, folder)))
 
 
 def load_on_leader(folder: str | PathLike[str], device: Device = None) -> Model:
@@ -121,14 +201,66 @@ def load_on_leader(folder: str | PathLike[str], device: Device = None) -> Model:
     distributed.join()
     saved = SavedModel.read_on_leader(Path(folder))
     with distributed.shared_refusals():
-        place = choose_device(device, _kind_of(saved, folder).needs_kernels)
+        place = choose_device(device, _needs_kernels(saved, folder))
     return _unpack(saved, folder, place)
 
 
-def _kind_of(saved: SavedModel, folder: str | PathLike[str]) -> Kind:
+def open_model(
+    source: str | PathLike[str],
+    device: Device = None,
+    columns: Choice | None = None,
+    encoding: str | None = None,
+) -> Model:
+    """Returns the model in a model folder, or else the pre-trained one over the data there."""
+    distributed.join()
+    if distributed.on_leader(is_model_folder)(Path(source)):
+        return load_on_leader(source, device)
+    with distributed.shared_refusals():
+        try:
+            dataset = load_dataset(source, columns, encoding)
+        except FileNotFoundError as error:
+            raise FileNotFoundError(f"{source} is not a model folder, and {error}") from error
+        return pretrained(dataset, device=device)
+
+
+def update(
+    folder: str | PathLike[str],
+    *,
+    add: Source | None = None,
+    remove: Source | None = None,
+    entities: NewEntities | None = None,
+    columns: Choice | None = None,
+    encoding: str | None = None,
+) -> tuple[int, int]:
+    """Changes a saved model without training, and returns how many facts it gained and lost.
+
+    Facts are removed first. The folder holds the old model or the new one at every moment.
+    """
+    if not is_model_folder(Path(folder)):
+        raise FileNotFoundError(f"{folder} is not a model folder; `kgzl train` makes one.")
+    added = removed = 0
+
+    def change() -> SavedModel:
+        nonlocal added, removed
+        model = load(folder, "cpu")
+        if remove is not None:
+            removed = model.remove_facts(remove, columns=columns, encoding=encoding)
+        if add is not None:
+            added = model.add_facts(add, columns=columns, encoding=encoding)
+        if entities is not None:
+            model.add_entities(entities, encoding=encoding)
+        return model.to_saved()
+
+    with RunFolder.locked(Path(folder), {}) as locked:
+        locked.update(change)
+    return added, removed
+
+
+def _needs_kernels(saved: SavedModel, folder: str | PathLike[str]) -> bool:
     if saved.kind not in KINDS:
         raise ValueError(f"{folder} holds a model of kind {saved.kind!r}, which this kgzl lacks.")
-    return KINDS[saved.kind]
+    # The sazrl-plus of format 1 encodes query graphs, as SAZRL does.
+    return KINDS[saved.kind].needs_kernels or (saved.kind, saved.version) == ("sazrl-plus", 1)
 
 
 def _unpack(saved: SavedModel, folder: str | PathLike[str], place: torch.device) -> Model:

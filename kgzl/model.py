@@ -1,9 +1,12 @@
 """What every trained model offers: labels in, scores and ranked facts out."""
 
+import copy
 import dataclasses
+import operator
 import os
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -12,26 +15,32 @@ import torch
 from torch import Tensor
 
 from kgzl.data import Dataset, EntityText, KnowledgeGraph, read_queries
+from kgzl.data.editing import with_facts, without_facts
 from kgzl.data.readers.formats import Source
 from kgzl.data.readers.layout import Choice
 from kgzl.evaluation import Direction, End, Evaluator
+from kgzl.evaluation.reading import load_dataset_for
 from kgzl.prediction import (
     Answers,
     Candidates,
     Explanation,
     KnownFacts,
     Predictor,
+    Resemblance,
     VectorFormat,
     export_vectors,
 )
 from kgzl.prediction.candidates import choose_candidates
 from kgzl.prediction.examples import Examples, read_examples
+from kgzl.prediction.labels import Labels
 from kgzl.prediction.matching import Matcher
-from kgzl.prediction.spelling import entity_speller
-from kgzl.training import SavedModel
+from kgzl.prediction.ranking import Question, Ranking, best_of, rank_candidates
+from kgzl.storage import SavedModel
 
 NewEntities = Mapping[str, EntityText] | Iterable[EntityText] | str | PathLike[str]
 T = TypeVar("T")
+
+_UPDATING = threading.Lock()  # two updates at once would each lose the other's facts
 
 # OpenMP's threads do not survive a fork, so a `multiprocessing` worker would wait for them forever.
 os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
@@ -39,6 +48,8 @@ os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 class Model(ABC):
     """A score depends on its query, its candidate and the model, never on the rest of the call.
+
+    Each call reads one snapshot of the model from start to end, so an update beside it is safe.
 
     Attributes:
         texts: by entity id; empty if the model has none.
@@ -51,7 +62,8 @@ class Model(ABC):
     relation_names: Mapping[str, str]
     columns: Choice | None = None
     direction: Direction = "tail"  # the queries that its paper is evaluated on
-    takes_examples = False
+    takes_examples = False  # and takes facts, and explains its answers
+    _labels: Labels | None = None
     _cache: tuple[KnowledgeGraph, dict[object, Any]] | None = None
 
     @abstractmethod
@@ -61,7 +73,9 @@ class Model(ABC):
         """See `kgzl.evaluation.Scorer`."""
 
     @abstractmethod
-    def missing_evidence(self, anchor: str | EntityText, answers: list[int]) -> str | None:
+    def missing_evidence(
+        self, anchor: str | EntityText, question: Question, answers: list[int]
+    ) -> str | None:
         """Why these answers rest on nothing that is known of the anchor, if that is so."""
 
     @abstractmethod
@@ -79,9 +93,46 @@ class Model(ABC):
         """[R, D] on the CPU, in the order of `graph.relations`."""
         return self.encode_relations(self.graph.relations).cpu()
 
+    def rank(self, anchors: Tensor, question: Question) -> Iterator[Ranking]:
+        """Yields the best answers for each of the [A] sorted anchors."""
+        rankings = rank_candidates(self, anchors, question)
+        for anchor, ranking in zip(anchors.tolist(), rankings, strict=True):
+            yield self._with_doubt(ranking, self.graph.entities[anchor], question)
+
+    def rank_new(self, anchor: EntityText, question: Question) -> Ranking:
+        """Returns the best answers for an anchor that is not one of the model's entities."""
+        scores = self.score_new(anchor, question.relation, question.missing)
+        columns = torch.arange(len(scores)) if question.candidates is None else question.candidates
+        scores = scores[None, columns]
+        is_known = torch.zeros_like(scores, dtype=torch.bool)
+        return self._with_doubt(
+            best_of(columns[None], scores, is_known, question)[0], anchor, question
+        )
+
     def score_new(self, anchor: EntityText, relation: str, missing: End) -> Tensor:
         """[N] scores of all entities, for an anchor that is not one of them."""
         raise self._reads_no_text()
+
+    def add_facts(
+        self, facts: Source, *, columns: Choice | None = None, encoding: str | None = None
+    ) -> int:
+        """Adds facts without training, and returns how many of them were new.
+
+        Args:
+            facts: (head, relation, tail) rows, a data frame or a file. Their labels may be new.
+            columns, encoding: as in `kgzl.evaluate`.
+        """
+        return self._edit(with_facts, facts, columns, encoding)
+
+    def remove_facts(
+        self, facts: Source, *, columns: Choice | None = None, encoding: str | None = None
+    ) -> int:
+        """Removes facts as `add_facts` adds them, and returns how many of them the model had."""
+        return self._edit(without_facts, facts, columns, encoding)
+
+    def over(self, graph: KnowledgeGraph) -> Self:
+        """Returns a model with the same weights that answers from another graph."""
+        raise self._cannot("answer from another graph")
 
     def add_entities(self, entities: NewEntities, *, encoding: str | None = None) -> None:
         """Makes new entities anchors and candidates, without training or changing other scores.
@@ -101,6 +152,15 @@ class Model(ABC):
         """[P, 2] the relation's facts from training, and its examples."""
         return self.graph.pairs(relation)
 
+    def count_known(self, relation: str) -> tuple[int, int]:
+        """Returns how many facts the relation has, and how many examples beside them."""
+        facts = len(self.graph.pairs(relation))
+        return facts, len(self.known_pairs(relation)) - facts
+
+    def resemblances(self, anchors: Tensor, relation: str) -> list[tuple[Resemblance, ...]]:
+        """Returns the similar relations that `explain` gives for each anchor's tail query."""
+        raise self._cannot("explain its answers")
+
     def explain(
         self, anchor: int, relation: str, answers: list[int], missing: End
     ) -> list[Explanation]:
@@ -115,15 +175,23 @@ class Model(ABC):
         self, dataset: Dataset, split: str, direction: Direction | None = None, **options: Any
     ) -> tuple[Self, Evaluator]:
         """The model that covers a split, and its queries, by default in the model's direction."""
-        model, direction = self.covering(dataset, split), direction or self.direction
+        model, direction = self.snapshot().covering(dataset, split), direction or self.direction
         return model, Evaluator(model.graph, dataset, split, direction=direction, **options)
 
+    @property
+    def labels(self) -> Labels:
+        labels, parts = self._labels, (self.graph, self.texts, self.relation_names)
+        if labels is None or not all(
+            map(operator.is_, parts, (labels.graph, labels.texts, labels.relation_names))
+        ):
+            labels = self._labels = Labels(*parts)
+        return labels
+
     def entity_name(self, label: str) -> str:
-        known = self.graph.entity_ids.get(label) if self.texts else None
-        return label if known is None else self.texts[known].name
+        return self.labels.entity_name(label)
 
     def relation_name(self, label: str) -> str:
-        return self.relation_names.get(label, label)
+        return self.labels.relation_name(label)
 
     def score_tails(
         self,
@@ -180,14 +248,15 @@ class Model(ABC):
             explain: also give similar seen relations, and the paths that support each answer.
             encoding: that of the files, if they are not UTF-8.
         """
-        matcher = Matcher(self)
+        model = self.snapshot()
+        matcher = Matcher(model.labels)
         relation = matcher.relation(relation)
-        model = self._given(examples, [relation], matcher, encoding)
+        model = model._given(examples, [relation], matcher, encoding)
         head, tail = (
             end if isinstance(end, EntityText | None) else matcher.entity(end)
             for end in (head, tail)
         )
-        pool = choose_candidates(self, matcher, candidates, of_type, encoding)
+        pool = choose_candidates(matcher, candidates, of_type, encoding)
         return Predictor(model, matcher, top, pool, known, explain).answer([(head, relation, tail)])
 
     def predict_many(
@@ -208,53 +277,87 @@ class Model(ABC):
             queries: a file, a data frame, or (head, relation, tail) rows with None for one end.
             examples: of the one relation that all the queries must then have.
         """
-        rows, matcher = read_queries(queries, encoding), Matcher(self)
-        model = self._given(examples, (query.relation for query in rows), matcher, encoding)
-        pool = choose_candidates(self, matcher, candidates, of_type, encoding)
+        model = self.snapshot()
+        rows, matcher = read_queries(queries, encoding), Matcher(model.labels)
+        model = model._given(examples, (query.relation for query in rows), matcher, encoding)
+        pool = choose_candidates(matcher, candidates, of_type, encoding)
         return Predictor(model, matcher, top, pool, known, explain).answer(rows)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes all that `kgzl.load` needs to a new or empty folder."""
-        self.to_saved().write(Path(folder))
+        self.snapshot().to_saved().write(Path(folder))
 
     def export(self, folder: str | PathLike[str], format: VectorFormat = "parquet") -> None:
         """Writes labelled entity and relation vectors to a new or empty folder."""
-        export_vectors(self, Path(folder), format)
+        export_vectors(self.snapshot(), Path(folder), format)
 
     def find_entities(self, labels: Iterable[str]) -> Tensor:
         """[len(labels)] ids. An unknown label is a ValueError that names the nearest ones."""
-        ids = (matcher := Matcher(self)).entity_ids(labels)
+        ids = (matcher := Matcher(self.labels)).entity_ids(labels)
         matcher.warn(stacklevel=2)
         return ids
 
     def find_relation(self, relation: str) -> str:
         """Returns the label that the user means, with a warning if it is not the one given."""
-        label = (matcher := Matcher(self)).relation(relation)
+        label = (matcher := Matcher(self.labels)).relation(relation)
         matcher.warn(stacklevel=2)
         return label
 
-    def lacks(self, entity: str, suggest: bool = True) -> str:
-        """The message for an unknown entity."""
-        nearest = self.cached(entity_speller).suggest(str(entity)) if suggest else ""
-        return f"The model has no entity {entity!r}.{nearest}"
-
     def cached(self, compute: Callable[[Self], T]) -> T:
         """What `compute` gives for this model, until the model's graph is replaced."""
-        if self._cache is None or self._cache[0] is not self.graph:
-            self._cache = self.graph, {}
-        if compute not in (results := self._cache[1]):
+        if compute not in (results := self._results()):
             results[compute] = compute(self)
         return results[compute]
 
+    def snapshot(self) -> Self:
+        """Returns a copy that no later update changes. It shares the weights and the caches."""
+        # Both caches are made before the copy, so that what the copy adds to them is kept.
+        _ = self.labels, self._results()
+        return copy.copy(self)
+
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out what is cached, which is large and not all of which can be pickled."""
-        return vars(self) | {"graph": dataclasses.replace(self.graph), "_cache": None}
+        return vars(self) | {
+            "graph": dataclasses.replace(self.graph),
+            "_cache": None,
+            "_labels": None,
+        }
 
     def __copy__(self) -> Self:
         """Returns a model that shares everything with this one, unlike a pickle even its cache."""
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
         return twin
+
+    def _results(self) -> dict[object, Any]:
+        cache, graph = self._cache, self.graph
+        if cache is None or cache[0] is not graph:
+            cache = self._cache = graph, {}
+        return cache[1]
+
+    def _with_doubt(
+        self, ranking: Ranking, anchor: str | EntityText, question: Question
+    ) -> Ranking:
+        return ranking._replace(doubt=self.missing_evidence(anchor, question, ranking.entities))
+
+    def _edit(
+        self,
+        edit: Callable[[KnowledgeGraph, KnowledgeGraph], KnowledgeGraph],
+        facts: Source,
+        columns: Choice | None,
+        encoding: str | None,
+    ) -> int:
+        if not self.takes_examples:
+            raise self._cannot("change its facts")
+        if isinstance(facts, Sized) and len(facts) == 0:
+            return 0
+        given = load_dataset_for(self, facts, columns, encoding).train
+        with _UPDATING:
+            graph = edit(self.graph, given)
+            if changed := abs(len(graph) - len(self.graph)):
+                # One call replaces every attribute, so no snapshot sees half of an update.
+                vars(self).update(vars(self.over(graph)))
+        return changed
 
     def _score_labels(
         self,
@@ -265,9 +368,10 @@ class Model(ABC):
         examples: Examples | None,
         encoding: str | None,
     ) -> Tensor:
-        matcher = Matcher(self)
+        model = self.snapshot()
+        matcher = Matcher(model.labels)
         relation = matcher.relation(relation)
-        model = self._given(examples, [relation], matcher, encoding)
+        model = model._given(examples, [relation], matcher, encoding)
         rows, columns = matcher.entity_ids(anchors), matcher.entity_ids(candidates)
         matcher.warn(stacklevel=3)
         return model.score_ids(rows, relation, columns, missing).cpu()
@@ -288,7 +392,7 @@ class Model(ABC):
             raise ValueError(
                 f"Examples are of one relation, but the queries ask {relation!r} and {others[0]!r}."
             )
-        pairs = read_examples(self, matcher, examples, relation, encoding)
+        pairs = read_examples(matcher, examples, relation, encoding)
         return self.with_examples(relation, pairs)
 
     def _cannot(self, action: str) -> ValueError:

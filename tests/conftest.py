@@ -70,7 +70,7 @@ def model(sample):
 
 @pytest.fixture(scope="session")
 def plus(sample):
-    return kgzl.train(sample, TINY_PLUS, device="cpu", progress=False)
+    return kgzl.pretrained(sample, device="cpu")
 
 
 @pytest.fixture(scope="session")

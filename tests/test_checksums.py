@@ -8,8 +8,8 @@ import safetensors.torch
 import torch
 
 import kgzl
-from kgzl.training import SavedModel
-from tests.conftest import TINY_PLUS
+from kgzl.storage import SavedModel
+from tests.conftest import TINY
 from tests.runs import train
 
 
@@ -40,9 +40,9 @@ def flip_a_bit(folder):
 
 
 def drop_checksums(folder):
-    edit(
-        folder / "model.json", lambda manifest: [manifest.pop(k) for k in ("checksums", "columns")]
-    )
+    """Makes the manifest what the first release would have written."""
+    edit(folder / "model.json", lambda m: [m.pop(key) for key in ("checksums", "columns")])
+    edit(folder / "model.json", lambda manifest: manifest.update(format_version=1))
 
 
 @pytest.mark.parametrize(
@@ -51,6 +51,7 @@ def drop_checksums(folder):
         (swap_labels, "labels.json"),
         (flip_a_bit, "tensors.safetensors"),
         (lambda f: edit(f / "text.json", lambda text: text["entities"].reverse()), "text.json"),
+        (lambda f: edit(f / "model.json", lambda m: m.pop("checksums")), "checksums"),
         (lambda f: (f / "text.json").unlink(), "text.json"),
         (lambda f: edit(f / "model.json", lambda m: m["config"].update(fanout=1)), "settings"),
     ],
@@ -63,7 +64,7 @@ def test_any_change_is_refused_and_named(model_folder, tmp_path, spoil, named):
 
 @pytest.mark.parametrize("spoil", [swap_labels, add_label, change_a_triple])
 def test_without_checksums_the_graph_is_checked_against_the_run(tmp_path, spoil):
-    train([("a", "r", "b"), ("b", "r", "c")], TINY_PLUS, tmp_path, epochs=1)
+    train([("a", "r", "b"), ("b", "r", "c")], TINY, tmp_path, epochs=1)
     drop_checksums(tmp_path)
     # As the first release recorded this graph.
     summary = "2 triples, 3 entities, 1 relations, checksum 26227081db7caf16"

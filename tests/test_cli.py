@@ -122,8 +122,9 @@ def test_the_example_falls_back_to_sample_and_says_so(tmp_path, monkeypatch):
 
 def test_the_example_on_nell(benchmark_data, tmp_path):
     printed = python(EXAMPLES / "sazrl_nell.py", "--epochs", "1", cwd=tmp_path).stdout
-    mrr = {line[:19].strip(): line[24:].split()[0] for line in printed.splitlines()[3:8]}
+    mrr = {line[:19].strip(): line[24:].split()[0] for line in printed.splitlines()[3:9]}
     assert float(mrr["sazrl-plus, 5 examp"]) > float(mrr["sazrl-plus"]) > 0.29
+    assert float(mrr["sazrl-plus, pre-tra"]) > 0.29
     assert float(mrr["SAZRL, this run"]) > 0.1  # a candidate's degree alone gets 0.082
     assert (mrr["SAZRL, as published"], mrr["link count (no lear"]) == ("0.270", "0.290")
     assert "concept:" in printed

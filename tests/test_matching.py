@@ -5,7 +5,7 @@ import torch
 
 import kgzl
 from kgzl.cli import main
-from kgzl.prediction.matching import loose_key
+from kgzl.prediction.spelling import loose_key
 from tests.conftest import TINY
 
 

@@ -26,7 +26,7 @@ def train_on(text):
 def test_many_queries_are_ranked_as_sorting_their_scores_does(
     any_model, known, limited, monkeypatch
 ):
-    monkeypatch.setattr("kgzl.prediction.predictor.anchors_at_once", lambda _: 2)
+    monkeypatch.setattr("kgzl.prediction.ranking.anchors_at_once", lambda _: 2)
     facts = any_model.graph.to_labels()
     queries = [(h, r, None) for h, r, _ in facts[:12]] + [(None, r, t) for _, r, t in facts[:12]]
     queries += [(facts[0][0], "admires", None), queries[0]]
@@ -81,8 +81,8 @@ def test_names_and_last_parts_of_labels_are_suggested():
     graph = kgzl.KnowledgeGraph.from_labels([("Q1", "P1", "http://example.org/city/Paris")])
     tables = {"entities": [{"id": "Q1", "name": "Ada"}], "relations": [{"id": "P1", "name": "saw"}]}
     model = kgzl.train(kgzl.data.Dataset("", {"train": graph, **tables}), TINY, progress=False)
-    assert "'Ada' ('Q1')" in model.lacks("ada")
-    assert "city/Paris'" in model.lacks("paris")
+    assert "'Ada' ('Q1')" in model.labels.lacks("ada")
+    assert "city/Paris'" in model.labels.lacks("paris")
     assert model.predict(head="Q1", relation="saw", known="flag")[0].relation == "P1"
     with pytest.warns(kgzl.DoubtfulQuery, match=r"'saw' \('P1'\)"):
         answers = model.predict(head="Q1", relation="saws")

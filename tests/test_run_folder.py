@@ -9,7 +9,8 @@ import pytest
 import torch
 
 import kgzl
-from kgzl.training import Checkpoints, SavedModel
+from kgzl.storage import SavedModel
+from kgzl.training import Checkpoints
 from tests.conftest import TINY
 from tests.runs import content, crash_in_step, metrics, patch_steps, train
 

@@ -3,7 +3,6 @@
 
 #include "common.h"
 #include "induced_subgraphs.h"
-#include "random_walks.h"
 #include "relation_similarity.h"
 
 namespace kgzl::cpu {
@@ -18,10 +17,6 @@ void rank_bins(const Batch<float>& weights, int64_t num_bins, const Context& con
 // Allocates ptr and triples.
 void induced_subgraphs(const Batch<Triple>& queries, const SubgraphOptions& options,
                        const Context& context);
-
-// Allocates arrivals and probability.
-void random_walks(const Walk* walks, int64_t num_walks, const WalkOptions& options,
-                  const Context& context);
 
 // Contiguous arrays; see kgzl/ops/attention_logits.py.
 struct AttentionInputs {

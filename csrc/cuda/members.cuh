@@ -1,4 +1,4 @@
-// The entities of many subgraphs or walks, in one set.
+// The entities of many subgraphs, in one set.
 #pragma once
 
 #include "cuda/primitives.cuh"

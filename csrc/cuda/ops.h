@@ -3,7 +3,6 @@
 
 #include "common.h"
 #include "induced_subgraphs.h"
-#include "random_walks.h"
 #include "relation_similarity.h"
 
 namespace kgzl::cuda {
@@ -15,9 +14,6 @@ void rank_bins(const Batch<float>& weights, int64_t num_bins, const Context& con
 
 void induced_subgraphs(const Batch<Triple>& queries, const SubgraphOptions& options,
                        const Context& context);
-
-void random_walks(const Walk* walks, int64_t num_walks, const WalkOptions& options,
-                  const Context& context);
 
 // `rank_bins` for weights that need no checking.
 void assign_bins(Batch<float> weights, int64_t num_bins, const Context& context);

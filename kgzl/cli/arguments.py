@@ -14,6 +14,8 @@ def build_parser() -> ArgumentParser:
         (_inspect, "count triples and degrees, and find leaks between splits"),
         (_split, "hold out relations, entities or triples"),
         (_train, "train a model and save it"),
+        (_pretrain, "learn weights that serve any graph, from many graphs"),
+        (_update, "add facts to a saved model or remove them, without training"),
         (_evaluate, "rank the answers of a split, or classify its true and false triples"),
         (_predict, "list the likeliest facts for one query or a file of them"),
         (_report, "write one page of curves, results, attention weights and maps"),
@@ -51,27 +53,27 @@ def _train(command: ArgumentParser) -> None:
         default="sazrl-plus",
         help="sazrl-plus (default) or sazrl for new relations, presa for new entities",
     )
-    add("--out", metavar="DIR", required=True, help="a new folder for the model")
     add("--preset", metavar="NAME", help="default or, for sazrl and presa, paper")
-    add("--seed", metavar="N", type=int, help="the same seed gives the same model")
-    add("--epochs", metavar="N", type=int, help="the most epochs")
-    add(
-        "--set",
-        metavar="NAME=VALUE",
-        type=_setting,
-        action="append",
-        default=[],
-        help="change any other setting, such as use_names=true; may be repeated",
-    )
-    add("--resume", action="store_true", help="go on with the interrupted run in DIR")
-    add("--overwrite", action="store_true", help="replace the model or run in DIR")
-    add("--tensorboard", action="store_true", help="also write the metrics for TensorBoard")
-    _takes_device(command)
+    _takes_training_options(command)
+
+
+def _pretrain(command: ArgumentParser) -> None:
+    command.add_argument("graphs", nargs="+", metavar="DATA", help="files, folders or data sets")
+    _takes_training_options(command)
+
+
+def _update(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("folder", metavar="DIR", help="a saved model")
+    add("--add", metavar="FILE", help="facts to add, whose entities and relations may be new")
+    add("--remove", metavar="FILE", help="facts to remove, before any are added")
+    add("--entities", metavar="FILE", help="for presa, new entities: id, name, description, types")
+    _takes_reading_options(command)
 
 
 def _evaluate(command: ArgumentParser) -> None:
     _takes_model(command)
-    _takes_data(command)
+    _takes_data(command, nargs="?")
     add = command.add_argument
     add("--split", default="test", help="train, valid or test (default: test)")
     add("--all-entities", action="store_true", help="ignore candidate pools")
@@ -89,7 +91,7 @@ def _evaluate(command: ArgumentParser) -> None:
 
 def _predict(command: ArgumentParser) -> None:
     _takes_model(command)
-    _takes_encoding(command)
+    _takes_reading_options(command)
     group = command.add_argument_group("what to ask")
     add = group.add_mutually_exclusive_group(required=True).add_argument
     add("--head", metavar="H", help="ask for this entity's tails")
@@ -137,6 +139,7 @@ def _report(command: ArgumentParser) -> None:
 
 def _export(command: ArgumentParser) -> None:
     _takes_model(command)
+    _takes_reading_options(command)
     add = command.add_argument
     add("--out", metavar="FOLDER", help="a new folder (default: DIR-vectors)")
     add("--format", choices=["parquet", "csv"], default="parquet", help="default: parquet")
@@ -149,23 +152,46 @@ def _takes_data(command: ArgumentParser, nargs: str | None = None) -> None:
         metavar="DATA",
         help="a file of triples, a data folder, or a data set's name, such as nell-zs or sample",
     )
+    _takes_reading_options(command)
+
+
+def _takes_reading_options(command: ArgumentParser) -> None:
     command.add_argument(
         "--columns",
         metavar="H,R,T",
         type=lambda text: [title.strip() for title in text.split(",")],
         help="the titles of the head, relation and tail columns, or their positions from 1",
     )
-    _takes_encoding(command)
-
-
-def _takes_encoding(command: ArgumentParser) -> None:
     command.add_argument(
         "--encoding", metavar="NAME", help="of text files that are not UTF-8, such as cp1252"
     )
 
 
 def _takes_model(command: ArgumentParser) -> None:
-    command.add_argument("folder", metavar="DIR", help="a saved model")
+    command.add_argument(
+        "folder",
+        metavar="MODEL_OR_DATA",
+        help="a saved model, or data for the pre-trained one to answer from",
+    )
+    _takes_device(command)
+
+
+def _takes_training_options(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--out", metavar="DIR", required=True, help="a new folder for the model")
+    add("--seed", metavar="N", type=int, help="the same seed gives the same model")
+    add("--epochs", metavar="N", type=int, help="the most epochs")
+    add(
+        "--set",
+        metavar="NAME=VALUE",
+        type=_setting,
+        action="append",
+        default=[],
+        help="change any other setting, such as use_names=true; may be repeated",
+    )
+    add("--resume", action="store_true", help="go on with the interrupted run in DIR")
+    add("--overwrite", action="store_true", help="replace the model or run in DIR")
+    add("--tensorboard", action="store_true", help="also write the metrics for TensorBoard")
     _takes_device(command)
 
 

@@ -17,12 +17,11 @@ from kgzl.evaluation.reading import load_dataset_for
 from kgzl.model import Model
 from kgzl.prediction import Answers, DoubtfulQuery
 from kgzl.prediction.answers import check_destination
+from kgzl.storage.saved_model import is_model_folder
 
 
 def train(arguments: Namespace) -> None:
-    named = pick(arguments, "seed", "epochs")
-    settings = dict(arguments.set) | {key: n for key, n in named.items() if n is not None}
-    config = api.configure(arguments.model, arguments.preset, settings)
+    config = api.configure(arguments.model, arguments.preset, _settings(arguments))
     dataset = _load_together(load_dataset, arguments).without_test()
     options = pick(arguments, "device", "resume", "overwrite", "tensorboard")
     model = api.train(dataset, config, arguments.out, **options)
@@ -34,8 +33,27 @@ def train(arguments: Namespace) -> None:
         print_ranking(model, *_rank(model, dataset, "valid"))
 
 
+def pretrain(arguments: Namespace) -> None:
+    options = pick(arguments, "device", "resume", "overwrite", "tensorboard")
+    api.pretrain(arguments.graphs, arguments.out, **options, **_settings(arguments))
+
+
+def update(arguments: Namespace) -> None:
+    changes = pick(arguments, "add", "remove", "entities")
+    if not any(changes.values()):
+        raise ValueError("Give something to change: --add, --remove or --entities.")
+    added, removed = api.update(
+        arguments.folder, **changes, **pick(arguments, "columns", "encoding")
+    )
+    print(f"Updated {arguments.folder}. Facts added: {added:,}. Facts removed: {removed:,}.")
+
+
 def evaluate(arguments: Namespace) -> None:
-    model = api.load_on_leader(arguments.folder, arguments.device)
+    if arguments.data is None:
+        if is_model_folder(Path(arguments.folder)):
+            raise ValueError(f"{arguments.folder} is a model; give the data to evaluate it on too.")
+        arguments.data = arguments.folder
+    model = _open_model(arguments)
     dataset, split = _load_together(partial(load_dataset_for, model), arguments), arguments.split
     ranking = pick(arguments, "all_entities", "direction", "examples")
     groups = ["per_direction", "per_category", "per_novelty"] * arguments.breakdown
@@ -67,7 +85,7 @@ def predict(arguments: Namespace) -> None:
 
 def export(arguments: Namespace) -> None:
     out = arguments.out or f"{Path(arguments.folder).resolve()}-vectors"
-    api.load(arguments.folder, arguments.device).export(out, arguments.format)
+    _open_model(arguments).export(out, arguments.format)
     print(f"Wrote entities.{arguments.format} and relations.{arguments.format} in {out}")
 
 
@@ -86,7 +104,7 @@ def _ask(arguments: Namespace) -> Answers:
         )
     if not arguments.queries and arguments.relation is None:
         raise ValueError("--head and --tail need a --relation.")
-    model = api.load(arguments.folder, arguments.device)
+    model = _open_model(arguments)
     if arguments.entities:
         model.add_entities(arguments.entities, encoding=arguments.encoding)
     options = pick(arguments, "top", "candidates", "of_type", "known", "examples", "explain")
@@ -98,6 +116,15 @@ def _ask(arguments: Namespace) -> Answers:
     if is_new:
         options[end] = EntityText(options[end], arguments.description or "", arguments.types or ())
     return model.predict(**options)
+
+
+def _settings(arguments: Namespace) -> dict[str, Any]:
+    named = pick(arguments, "seed", "epochs")
+    return dict(arguments.set) | {key: n for key, n in named.items() if n is not None}
+
+
+def _open_model(arguments: Namespace) -> Model:
+    return api.open_model(arguments.folder, **pick(arguments, "device", "columns", "encoding"))
 
 
 def _load_together(load: Callable[..., Dataset], arguments: Namespace) -> Dataset:

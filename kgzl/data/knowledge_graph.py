@@ -1,6 +1,6 @@
 """Triples of ids, with the labels that the ids stand for."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -37,7 +37,7 @@ class KnowledgeGraph:
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "rows", np.asarray(self.rows))
+        object.__setattr__(self, "rows", np.asarray(self.rows, np.int64))
 
     @cached_property
     def triples(self) -> "Tensor":
@@ -122,19 +122,15 @@ class KnowledgeGraph:
     def relation_ids(self) -> dict[str, int]:
         return {label: index for index, label in enumerate(self.relations)}
 
-    def find_entities(
-        self,
-        labels: Iterable[str],
-        explain: Callable[[str], str] = "There is no entity {!r}.".format,
-    ) -> "Tensor":
-        """[len(labels)] ids. An unknown label is a ValueError, whose message `explain` gives."""
+    def find_entities(self, labels: Iterable[str]) -> "Tensor":
+        """[len(labels)] ids. An unknown label is a ValueError."""
         if isinstance(labels, str):
             raise ValueError(f"Expected a list of entity labels, not the single label {labels!r}.")
         ids = self.entity_ids
         try:
             found = [ids[label if label in ids else as_text(label)] for label in labels]
         except KeyError as error:
-            raise ValueError(explain(error.args[0])) from None
+            raise ValueError(f"There is no entity {error.args[0]!r}.") from None
         return _as_tensor(np.array(found, np.int64))
 
     def pairs(self, relation: str) -> "Tensor":

@@ -1,9 +1,10 @@
 """Link prediction on one split of a data set, the same for every model."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, cast
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -33,11 +34,13 @@ class Evaluator:
         *,
         all_entities: bool = False,
         direction: Direction = "tail",
+        relations: Collection[str] | None = None,
         at_most: int | None = None,
         examples: int = 0,
         seed: int = 0,
     ) -> None:
         """Args:
+        relations: ask only the triples of these.
         at_most: ask only a fixed sample of the split's triples.
         examples: show this many triples of each relation, drawn by `seed`, instead of asking them.
         """
@@ -46,13 +49,14 @@ class Evaluator:
         if direction not in ENDS:
             raise ValueError(f"direction must be tail, head or both, not {direction!r}.")
         dataset = load_dataset(data)
-        asked = _sample(dataset.split(split), at_most)
+        asked = _sample(_only(dataset.split(split), relations), at_most)
         # Pools hold tails, so any protocol with head queries ranks among all entities.
         has_pools = direction == "tail" and not all_entities
         pools = dataset.pools if has_pools else {}
         lists = dataset.candidate_lists(split) if has_pools else CandidateLists()
         self._ids = dict(graph.entity_ids)
-        ids_of = {name: self._number(dataset.split(name).entities) for name in dataset.splits}
+        graphs = dataset.graphs
+        ids_of = {name: self._number(part.entities) for name, part in graphs.items()}
         self._is_seen = torch.zeros(len(self._ids), dtype=torch.bool)
         self._is_seen[graph.triples[:, ::2]] = True
 
@@ -72,7 +76,7 @@ class Evaluator:
                 self._examples[relation] = shown[(shown < len(graph.entities)).all(dim=1)]
             if not len(pairs):
                 continue
-            parts = (ids[dataset.split(name).pairs(relation)] for name, ids in ids_of.items())
+            parts = (ids[graphs[name].pairs(relation)] for name, ids in ids_of.items())
             known = torch.cat([graph.pairs(relation), *parts])
             pool = self._number(pools[relation]).unique() if relation in pools else earlier
             self._categories[relation] = _category(known)
@@ -99,7 +103,7 @@ class Evaluator:
             split=split,
             direction=direction,
             candidates=candidates,
-            filtered_by=tuple(dataset.splits),
+            filtered_by=tuple(graphs),
             unknown_queries=int((queries >= len(graph.entities)).any(dim=1).sum()),
             sample=len(asked) if len(asked) < len(dataset.split(split)) else None,
             examples=examples,
@@ -166,6 +170,13 @@ def _within(tasks: list[Task], part: slice) -> Iterator[Task]:
         first += len(task.queries)
         if len(own.queries):
             yield own
+
+
+def _only(graph: KnowledgeGraph, relations: Collection[str] | None) -> KnowledgeGraph:
+    if relations is None:
+        return graph
+    is_wanted = np.array([label in relations for label in graph.relations])
+    return dataclasses.replace(graph, rows=graph.rows[is_wanted[graph.rows[:, 1]]])
 
 
 def _sample(graph: KnowledgeGraph, size: int | None) -> KnowledgeGraph:

@@ -1,26 +1,21 @@
 """Reads the known pairs that a user gives for the relation that is asked."""
 
-from typing import TYPE_CHECKING
-
 from torch import Tensor
 
 from kgzl.data import read_pairs
 from kgzl.data.readers.formats import Source
 from kgzl.prediction.matching import Matcher, find_relations
 
-if TYPE_CHECKING:
-    from kgzl.model import Model
-
 Examples = Source  # (head, tail) rows, or a file or a frame of them
 
 
 def read_examples(
-    model: "Model", matcher: Matcher, examples: Examples, relation: str, encoding: str | None
+    matcher: Matcher, examples: Examples, relation: str, encoding: str | None
 ) -> Tensor:
     """Returns [K, 2] (head, tail) ids. Triples of another of the model's relations are refused."""
 
     def check_relation(named: str) -> None:
-        if (found := find_relations(model, named)) and relation not in found:
+        if (found := find_relations(matcher.labels, named)) and relation not in found:
             raise ValueError(
                 f"The examples are of the relation {found[0]!r}, but the query asks {relation!r}; "
                 "to use them all the same, give only their heads and tails."

@@ -3,26 +3,35 @@
 import codecs
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, Protocol
 
 import numpy as np
+from torch import Tensor
 
 from kgzl.data.folders import new_folder, require_vacant
+from kgzl.prediction.labels import Labels
 from kgzl.prediction.spreadsheet import keep_as_text
-
-if TYPE_CHECKING:
-    from kgzl.model import Model
 
 VectorFormat = Literal["parquet", "csv"]
 
 
-def export_vectors(model: "Model", folder: Path, format: VectorFormat) -> None:
+class Embedder(Protocol):
+    @property
+    def labels(self) -> Labels: ...
+
+    def entity_vectors(self) -> Tensor: ...
+
+    def relation_vectors(self) -> Tensor: ...
+
+
+def export_vectors(model: Embedder, folder: Path, format: VectorFormat) -> None:
     if format not in WRITERS:
         raise ValueError(f"format must be {' or '.join(WRITERS)}, not {format!r}.")
     require_vacant(folder)
+    named = model.labels
     tables = {
-        "entities": (model.graph.entities, model.entity_name, model.entity_vectors()),
-        "relations": (model.graph.relations, model.relation_name, model.relation_vectors()),
+        "entities": (named.graph.entities, named.entity_name, model.entity_vectors()),
+        "relations": (named.graph.relations, named.relation_name, model.relation_vectors()),
     }
     with new_folder(folder) as draft:
         for stem, (labels, name_of, vectors) in tables.items():

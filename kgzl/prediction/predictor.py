@@ -4,27 +4,22 @@ import functools
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Literal
+from itertools import count, repeat
+from typing import Literal
 
 import torch
 from torch import Tensor
 
 from kgzl.data import EntityText
 from kgzl.evaluation import End
-from kgzl.evaluation.ranking import anchors_at_once
-from kgzl.evaluation.scorer import anchor_first
 from kgzl.prediction.answers import Answers, DoubtfulQuery, Prediction
 from kgzl.prediction.explanations import Explanation
 from kgzl.prediction.matching import AmbiguousLabel, Matcher, UnknownEntity
-from kgzl.prediction.spelling import relation_speller
-
-if TYPE_CHECKING:
-    from kgzl.model import Model
+from kgzl.prediction.ranking import Answerer, Question, Ranking
 
 KnownFacts = Literal["hide", "flag"]
 Anchor = str | EntityText
 Ends = tuple[Anchor | None, str, Anchor | None]  # head, relation, tail
-Ranked = list[tuple[int, float, bool]]  # each answer's id and score, and whether it is known
 
 MOST_SEARCHES = 20  # for labels like an unknown one, since each reads them all
 
@@ -34,7 +29,7 @@ class Predictor:
 
     def __init__(
         self,
-        model: "Model",
+        model: Answerer,
         matcher: Matcher,
         top: int,
         candidates: Tensor | None,
@@ -48,13 +43,11 @@ class Predictor:
             raise ValueError(f"known must be hide or flag, not {known!r}.")
         self._model, self._graph, self._hides_known = model, model.graph, known == "hide"
         self._matcher, self._candidates, self._explains = matcher, candidates, explain
-        everyone = torch.arange(len(model.graph.entities))
-        self._columns = everyone if self._candidates is None else self._candidates
-        self._top = min(top, len(self._columns))
+        self._top = top
         self._notices: dict[str, bool] = {}  # whether each is a doubt
 
     def answer(self, queries: Sequence[Ends]) -> Answers:
-        answers, model = Answers(), self._model
+        answers, labels = Answers(), self._model.labels
         groups: dict[tuple[str, End], dict[Anchor, list[int]]] = defaultdict(dict)
         find_relation = functools.cache(self._matcher.relation)
         for position, (head, typed, tail) in enumerate(queries):
@@ -72,84 +65,60 @@ class Predictor:
         rows: list[list[Prediction]] = [[] for _ in queries]
         reasons: list[list[Explanation]] = [[] for _ in queries]
         for (relation, missing), positions in groups.items():
-            self._note_relation(relation)
-            for anchor, ranked in self._rank(list(positions), relation, missing):
-                self._note_evidence(anchor, ranked)
-                own = self._label(anchor, relation, missing, ranked)
-                why = self._explain(anchor, relation, missing, ranked)
+            question = Question(relation, missing, self._top, self._candidates, self._hides_known)
+            num_facts, num_examples = self._model.count_known(relation)
+            self._note_relation(relation, num_facts, num_examples)
+            for anchor, ranking in self._rank(list(positions), question):
+                self._note_evidence(anchor, ranking)
+                facts = self._label(anchor, question, ranking, zero_shot=not num_facts)
+                explanations = self._explain(anchor, question, ranking)
                 for position in positions[anchor]:
-                    rows[position], reasons[position] = own, why
+                    rows[position], reasons[position] = facts, explanations
 
-        answers.extend(row for own in rows for row in own)
+        answers.extend(row for facts in rows for row in facts)
         if self._explains:
-            answers.explanations = [reason for own in reasons for reason in own]
-        facts = answers.cited_facts()
-        entities = {end for head, _, tail in facts for end in (head, tail)}
-        answers.entity_names = {e: name for e in entities if (name := model.entity_name(e)) != e}
-        relations = {relation for _, relation, _ in facts}
-        relations |= {like.relation for own in answers.explanations or () for like in own.resembles}
-        answers.relation_names = {r: n for r in relations if (n := model.relation_name(r)) != r}
+            answers.explanations = [reason for by_query in reasons for reason in by_query]
+        if labels.texts or labels.relation_names:
+            self._add_names(answers)
         answers.notices = [*self._matcher.notices, *self._notices]
         for notice in filter(self._notices.get, self._notices):
             warnings.warn(notice, DoubtfulQuery, stacklevel=3)
         return answers
 
-    def _rank(
-        self, anchors: list[Anchor], relation: str, missing: End
-    ) -> Iterator[tuple[Anchor, Ranked]]:
+    def _rank(self, anchors: list[Anchor], question: Question) -> Iterator[tuple[Anchor, Ranking]]:
         for text in (anchor for anchor in anchors if isinstance(anchor, EntityText)):
-            scores = self._model.score_new(text, relation, missing)[None, self._columns]
-            yield text, self._best(scores, torch.zeros_like(scores, dtype=torch.bool))[0]
-
-        facts = anchor_first(self._model.known_pairs(relation), missing)
-        if self._candidates is not None:
-            facts = facts[torch.isin(facts[:, 1], self._candidates)]
-        stored = sorted(self._graph.entity_ids[a] for a in anchors if isinstance(a, str))
-        step = anchors_at_once(len(self._columns))
-        for start in range(0, len(stored), step):
-            ids = torch.tensor(stored[start : start + step])
-            scores = self._model.score_ids(ids, relation, self._candidates, missing)
-            own = facts[torch.isin(facts[:, 0], ids)].T.contiguous()
-            is_known = torch.zeros_like(scores, dtype=torch.bool)
-            is_known[tuple(map(torch.searchsorted, (ids, self._columns), own))] = True
-            labels = (self._graph.entities[entity] for entity in ids.tolist())
-            yield from zip(labels, self._best(scores, is_known), strict=True)
-
-    def _best(self, scores: Tensor, is_known: Tensor) -> list[Ranked]:
-        if self._hides_known:
-            scores.masked_fill_(is_known, -torch.inf)
-        best, places = scores.topk(self._top)
-        if best.isnan().any():
-            raise ValueError("The model gave a NaN score.")
-        parts = self._columns[places.cpu()], best, is_known.gather(1, places)
-        return [
-            [entry for entry in zip(*row, strict=True) if not (self._hides_known and entry[2])]
-            for row in zip(*(part.tolist() for part in parts), strict=True)
-        ]
+            yield text, self._model.rank_new(text, question)
+        if ids := sorted(self._graph.entity_ids[a] for a in anchors if isinstance(a, str)):
+            labels = (self._graph.entities[entity] for entity in ids)
+            yield from zip(labels, self._model.rank(torch.tensor(ids), question), strict=True)
 
     def _label(
-        self, anchor: Anchor, relation: str, missing: End, ranked: Ranked
+        self, anchor: Anchor, question: Question, ranking: Ranking, zero_shot: bool
     ) -> list[Prediction]:
-        own, zero_shot = _label_of(anchor), relation not in self._graph.relation_ids
-        rows = []
-        for rank, (entity, score, known) in enumerate(ranked, 1):
-            other = self._graph.entities[entity]
-            head, tail = (own, other) if missing == "tail" else (other, own)
-            rows.append(Prediction(head, relation, tail, score, missing, rank, known, zero_shot))
-        return rows
+        relation, missing, entities = question.relation, question.missing, self._graph.entities
+        given, answers = repeat(_label_of(anchor)), [entities[x] for x in ranking.entities]
+        heads, tails = (given, answers) if missing == "tail" else (answers, given)
+        columns = heads, repeat(relation), tails, ranking.scores, repeat(missing), count(1)
+        return list(
+            map(Prediction._make, zip(*columns, ranking.known, repeat(zero_shot), strict=False))
+        )
 
-    def _explain(
-        self, anchor: Anchor, relation: str, missing: End, ranked: Ranked
-    ) -> list[Explanation]:
-        if not (self._explains and ranked):
+    def _explain(self, anchor: Anchor, question: Question, ranking: Ranking) -> list[Explanation]:
+        if not (self._explains and ranking.entities):
             return []
         # A new entity has no id, and no model that takes one explains.
-        own = self._graph.entity_ids.get(_label_of(anchor), -1)
-        return self._model.explain(own, relation, [entity for entity, *_ in ranked], missing)
+        anchor_id = self._graph.entity_ids.get(_label_of(anchor), -1)
+        return self._model.explain(anchor_id, question.relation, ranking.entities, question.missing)
 
-    def _note_relation(self, relation: str) -> None:
-        facts = len(self._graph.pairs(relation))
-        examples = len(self._model.known_pairs(relation)) - facts
+    def _add_names(self, answers: Answers) -> None:
+        facts, labels = answers.cited_facts(), self._model.labels
+        entities = {end for head, _, tail in facts for end in (head, tail)}
+        answers.entity_names = {e: name for e in entities if (name := labels.entity_name(e)) != e}
+        relations = {relation for _, relation, _ in facts}
+        relations |= {like.relation for why in answers.explanations or () for like in why.resembles}
+        answers.relation_names = {r: n for r in relations if (n := labels.relation_name(r)) != r}
+
+    def _note_relation(self, relation: str, facts: int, examples: int) -> None:
         follows = f"; its answers {'also ' * bool(facts)}follow {_count(examples, 'example')}"
         if facts:
             notice = f"{relation!r} was in training, with {_count(facts, 'fact')}"
@@ -157,15 +126,17 @@ class Predictor:
         elif examples:  # they show that a new relation is meant, however it is spelt
             self._notices[f"{relation!r} was not in training{follows}."] = False
         else:
-            nearest = self._model.cached(relation_speller).suggest(relation)
+            nearest = self._model.labels.relation_speller.suggest(relation)
             notice = f"{relation!r} was not in training, so its answers are zero-shot.{nearest}"
             self._notices[notice] = bool(nearest)
 
-    def _note_evidence(self, anchor: Anchor, ranked: Ranked) -> None:
-        if not ranked:
+    def _note_evidence(self, anchor: Anchor, ranking: Ranking) -> None:
+        if not ranking.entities:
             self._notices[f"Every candidate for {_label_of(anchor)!r} is a known fact."] = True
-        elif gap := self._model.missing_evidence(anchor, [entity for entity, *_ in ranked]):
-            self._notices[f"There is no evidence for {_label_of(anchor)!r}: {gap}."] = True
+        elif ranking.doubt:
+            self._notices[f"There is no evidence for {_label_of(anchor)!r}: {ranking.doubt}."] = (
+                True
+            )
 
 
 def _open_end(head: Anchor | None, tail: Anchor | None) -> tuple[Anchor, End]:

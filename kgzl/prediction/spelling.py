@@ -1,16 +1,15 @@
 """Finds the labels that a user may have meant."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Sequence
 
 from kgzl.prediction.answers import with_name
 
-if TYPE_CHECKING:
-    from kgzl.model import Model
-
 MOST_SUGGESTIONS = 3
 _PREFIX = re.compile(r".*[:/#](?=.)", re.DOTALL)
+# Elsewhere these marks carry meaning, as in -5, 1.5 and the blood group A-.
+_JOINING_MARK = re.compile(r"[-‐‑–.](?:(?<=\w.)(?<!\d\.)(?=\w)|(?<=[^\W\d]\.)|(?<=\s.)(?=\s))")
+_GAP_IN_A_NUMBER = re.compile(r"(?<=\d)\s+(?=\d)")
 
 
 class Speller:
@@ -44,10 +43,28 @@ class Speller:
         return f" Did you mean {' or '.join(shown[:MOST_SUGGESTIONS])}?" if shown else ""
 
 
-def entity_speller(model: "Model") -> Speller:
-    return Speller(model.graph.entities, model.entity_name, least=50)
+class LooseIndex:
+    """Looks labels up without regard to letter case and separators."""
+
+    def __init__(self, spellings: Iterable[tuple[str, str]]) -> None:
+        """Each pair is one way to write a label, and then that label."""
+        # Few keys have a second label, and a list for each would be slow on a large graph.
+        self._first: dict[str, str] = {}
+        self._others: dict[str, list[str]] = {}
+        for spelling, label in spellings:
+            if self._first.setdefault(key := loose_key(spelling), label) != label:
+                self._others.setdefault(key, []).append(label)
+
+    def find(self, text: str) -> list[str]:
+        """Returns the distinct labels that match the text."""
+        if not (key := loose_key(text)) or key not in self._first:
+            return []
+        return list(dict.fromkeys([self._first[key], *self._others.get(key, ())]))
 
 
-def relation_speller(model: "Model") -> Speller:
-    """Stricter, since a relation that is like no other is a fair question."""
-    return Speller(model.graph.relations, model.relation_name, least=75)
+def loose_key(label: str) -> str:
+    """Returns the label without its case and separators. Numbers stay apart: 1-23 is not 12-3."""
+    words = _JOINING_MARK.sub(" ", label).replace("_", " ").casefold().split()
+    if len(words) == 1:
+        return words[0]
+    return _GAP_IN_A_NUMBER.sub("_", " ".join(words)).replace(" ", "")

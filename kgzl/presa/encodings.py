@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from kgzl import distributed
+from kgzl.storage.identity import digest
 from kgzl.text import Prompt, TextEncoder
-from kgzl.training import Progress, Run, digest
+from kgzl.training import Progress, Run
 
 TEXTS_AT_ONCE = 1024
 

@@ -13,13 +13,14 @@ from torch import Tensor
 from kgzl.data import Dataset, EntityText, KnowledgeGraph
 from kgzl.evaluation import End
 from kgzl.model import Model, NewEntities
+from kgzl.prediction.ranking import Question
 from kgzl.presa.config import PresaConfig
 from kgzl.presa.network import Network
 from kgzl.presa.prompts import Prompts
-from kgzl.text import Prompt, TextEncoder, Tokenizer, WordOverlap
+from kgzl.storage import SavedModel
+from kgzl.text import Prompt, TextEncoder, Tokenizer, WordOverlap, describe_transformer
 from kgzl.text.legibility import require_readable
 from kgzl.text.overlap import Matches
-from kgzl.training import SavedModel
 
 MAX_REMEMBERED_SCHEMAS = 2**15
 
@@ -56,9 +57,22 @@ class Presa(Model):
         self._schemas: dict[Prompt, Tensor] = {}
 
     def to_saved(self) -> SavedModel:
-        from kgzl.presa.storage import pack
-
-        return pack(self)
+        parts = {f"encoder{i}": own.transformer.state_dict() for i, own in enumerate(self.encoders)}
+        parts |= {"network": self.network.state_dict(), "entities": {"vectors": self.vectors}}
+        if self.overlap is not None:
+            parts["overlap"] = self.overlap.to_tensors()
+        weights = {
+            f"{part}.{name}": value for part, own in parts.items() for name, value in own.items()
+        }
+        text = {
+            "entities": [(text.name, text.description, text.types) for text in self.texts],
+            "relations": self.relation_names,
+            "encoder": describe_transformer(self.encoders[0].transformer),
+            "tokenizer": self.prompts.tokenizer.definition,
+        }
+        return SavedModel(
+            self.kind, dataclasses.asdict(self.config), self.graph, weights, text, self.columns
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_schemas": {}}
@@ -107,7 +121,9 @@ class Presa(Model):
         wider.add_entities({label: dataset.text_of(label) for label in new})
         return wider
 
-    def missing_evidence(self, anchor: str | EntityText, answers: list[int]) -> str | None:
+    def missing_evidence(
+        self, anchor: str | EntityText, question: Question, answers: list[int]
+    ) -> str | None:
         if isinstance(anchor, str):
             if anchor in self.cached(_entities_with_facts):
                 return None

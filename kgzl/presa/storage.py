@@ -1,6 +1,4 @@
-"""A PReSA model as tensors and JSON, with its encoders and its entities' vectors."""
-
-from dataclasses import asdict
+"""Rebuilds a saved PReSA model, with its encoders and its entities' vectors."""
 
 import torch
 from torch import Tensor
@@ -8,25 +6,8 @@ from torch import Tensor
 from kgzl.data import EntityText
 from kgzl.presa.config import PresaConfig
 from kgzl.presa.model import Presa
-from kgzl.text import TextEncoder, Tokenizer, WordOverlap, describe_transformer, rebuild_transformer
-from kgzl.training import SavedModel
-
-
-def pack(model: Presa) -> SavedModel:
-    parts = {f"encoder{i}": own.transformer.state_dict() for i, own in enumerate(model.encoders)}
-    parts |= {"network": model.network.state_dict(), "entities": {"vectors": model.vectors}}
-    if model.overlap is not None:
-        parts["overlap"] = model.overlap.to_tensors()
-    weights = {
-        f"{part}.{name}": value for part, own in parts.items() for name, value in own.items()
-    }
-    text = {
-        "entities": [(text.name, text.description, text.types) for text in model.texts],
-        "relations": model.relation_names,
-        "encoder": describe_transformer(model.encoders[0].transformer),
-        "tokenizer": model.prompts.tokenizer.definition,
-    }
-    return SavedModel(model.kind, asdict(model.config), model.graph, weights, text, model.columns)
+from kgzl.storage import SavedModel
+from kgzl.text import TextEncoder, Tokenizer, WordOverlap, rebuild_transformer
 
 
 def unpack(saved: SavedModel) -> Presa:

@@ -16,7 +16,8 @@ from kgzl.presa.features import Features
 from kgzl.presa.model import Presa
 from kgzl.presa.negatives import nearest_schemas, same_queries
 from kgzl.presa.optimizer import Optimizer
-from kgzl.training import State, choose_precision, digest
+from kgzl.storage.identity import digest
+from kgzl.training import State, choose_precision
 
 ENTITIES_AT_ONCE = 2048
 

@@ -81,11 +81,11 @@ def untrained(dataset: Dataset, config: PresaConfig, device: torch.device) -> Pr
 def _validation(model: Presa, trainer: Trainer, dataset: Dataset, run: Run) -> Validation:
     metric, score = _valid_score(model, dataset, run)
 
-    def measure() -> float:
+    def measure() -> dict[str, float]:
         trainer.store_vectors()
-        return score()
+        return {f"{run.split} {metric}": score()}
 
-    return Validation({metric: measure}, patience=model.config.epochs)
+    return Validation(measure, patience=model.config.epochs)
 
 
 def _valid_score(model: Presa, dataset: Dataset, run: Run) -> tuple[str, Callable[[], float]]:

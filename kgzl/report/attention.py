@@ -11,10 +11,9 @@ from torch import Tensor, nn
 
 from kgzl.model import Model
 from kgzl.nn import RelationAttention
-from kgzl.sazrl import Sazrl
 from kgzl.sazrl.network import RelationEncoder
 from kgzl.sazrl.query_graphs import QueryGraphs
-from kgzl.sazrl_plus import SazrlPlus
+from kgzl.sazrl.structural import QueryGraphModel
 
 
 @dataclass(frozen=True)
@@ -55,9 +54,10 @@ class Recording(NamedTuple):
 
 def record(model: Model, head: str, relation: str) -> Recording:
     """Watches a real call, so that no second copy of the model's choices can drift from it."""
-    if not isinstance(model, Sazrl | SazrlPlus):
+    if not isinstance(model, QueryGraphModel):
         raise ValueError(f"A {model.kind} model has no relation graph.")
     encoder, relation = model.network.encoder, model.find_relation(relation)
+    assert isinstance(encoder, RelationEncoder)
     head = model.graph.entities[int(model.find_entities([head]))]
     graphs: list[QueryGraphs] = []
     weights: list[Tensor] = []
@@ -77,7 +77,7 @@ def record(model: Model, head: str, relation: str) -> Recording:
 
 
 def query_attention(model: Model, head: str, relation: str) -> QueryAttention:
-    """For the query (head, relation, ?) to a sazrl or sazrl-plus model."""
+    """For the query (head, relation, ?) to a model that encodes query graphs."""
     return attention_in(record(model, head, relation), model)
 
 

@@ -10,8 +10,7 @@ from kgzl.prediction.matching import Matcher
 from kgzl.report.attention import QueryAttention, query_attention
 from kgzl.report.related import Related, related_relations
 from kgzl.report.sampling import commonest_relations, known_heads
-from kgzl.sazrl.structural import StructuralModel
-from kgzl.sazrl_plus import SazrlPlus
+from kgzl.sazrl.structural import QueryGraphModel
 
 ANSWERS_SHOWN, RELATIONS_COMPARED, QUERIES_AVERAGED = 5, 8, 16
 
@@ -38,14 +37,14 @@ def choose_query(model: Model, facts: KnowledgeGraph) -> tuple[str, str]:
 
 
 def study(model: Model, facts: KnowledgeGraph, head: str, relation: str) -> CaseStudy:
-    explains = isinstance(model, SazrlPlus)
+    explains = model.takes_examples
     with warnings.catch_warnings(action="ignore", category=DoubtfulQuery):  # they are notices too
         answers = model.predict(head=head, relation=relation, top=ANSWERS_SHOWN, explain=explains)
-    matcher = Matcher(model)
+    matcher = Matcher(model.labels)
     head, relation = matcher.entity(head), matcher.relation(relation)
     pairs = facts.pairs(relation)
     tails = pairs[pairs[:, 0] == facts.entity_ids.get(head, -1), 1].tolist()
-    has_graph = isinstance(model, StructuralModel)
+    has_graph = isinstance(model, QueryGraphModel)
     attention = query_attention(model, head, relation) if has_graph else None
     return CaseStudy(head, relation, answers, {facts.entities[own] for own in tails}, attention)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from kgzl.training.files import DAMAGE, describe_damage
+from kgzl.storage.files import DAMAGE, describe_damage
 from kgzl.training.metrics_log import METRICS
 from kgzl.training.run_folder import IDENTITY
 

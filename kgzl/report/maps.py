@@ -48,7 +48,7 @@ def relation_map(model: Model, at_most: int = MOST_RELATIONS) -> Map:
     """The vectors of seen relations."""
     seen = commonest_relations(model.graph)
     chosen = sample(seen, at_most)
-    source = "its name" if isinstance(model, Presa) else "the query graph of its own triples"
+    source = "its name" if isinstance(model, Presa) else "its own triples"
     description = f"{_extent(chosen, seen)} seen relations, each encoded from {source}."
     names = list(map(model.relation_name, chosen))
     points = project(model.encode_relations(chosen))

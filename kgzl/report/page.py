@@ -19,7 +19,7 @@ from kgzl.report.labels import printable, shorten
 from kgzl.report.plots import relations, results
 from kgzl.report.plots.maps import plot_map
 from kgzl.report.svg import inline_svg
-from kgzl.sazrl.structural import StructuralModel
+from kgzl.sazrl.structural import QueryGraphModel, StructuralModel
 
 Query = tuple[str, str]  # a head and a relation
 
@@ -58,12 +58,12 @@ def render(
 
 def _maps(model: Model, facts: KnowledgeGraph, case: case_study.CaseStudy) -> dict[str, maps.Map]:
     found = {"Relations": maps.relation_map(model)}
+    entities = None
     if isinstance(model, Presa):
         found["Schemas"] = maps.schema_map(model, facts)
         entities = None if facts is model.graph else facts.entities
-    else:
+    elif isinstance(model, QueryGraphModel):
         found["Relations, as the query sees them"] = maps.query_map(model, case.head, case.relation)
-        entities = None
     return found | {"Entities": maps.entity_map(model, entities)}
 
 

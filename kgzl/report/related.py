@@ -9,7 +9,6 @@ from torch.nn.functional import cosine_similarity
 from kgzl.model import Model
 from kgzl.presa import Presa
 from kgzl.report.attention import query_attention
-from kgzl.sazrl_plus import SazrlPlus
 
 Weights = Iterable[tuple[tuple[str, bool], float]]  # by relation, and whether it is reversed
 
@@ -37,7 +36,7 @@ def related_relations(model: Model, relation: str, heads: Sequence[str], top: in
     means: dict[tuple[str, bool], float] = defaultdict(float)
     if isinstance(model, Presa):
         queries = [_cosines(model, relation)]
-    elif isinstance(model, SazrlPlus):
+    elif model.takes_examples:
         found = model.resemblances(model.find_entities(heads), relation) if heads else []
         queries = [[((own.relation, own.reversed), own.weight) for own in one] for one in found]
     else:  # a seen relation has one query graph, whichever head is asked

@@ -9,8 +9,9 @@ from kgzl.data.folders import new_file
 from kgzl.data.readers.layout import Choice
 from kgzl.evaluation.reading import load_dataset_for
 from kgzl.report.page import render
+from kgzl.storage.files import writing
+from kgzl.storage.saved_model import is_model_folder
 from kgzl.training import Device
-from kgzl.training.files import writing
 from kgzl.training.report_file import OPENING, REPORT, is_report
 
 
@@ -29,20 +30,24 @@ def write(
     """Writes one self-contained HTML page about a saved model, and returns its path.
 
     Args:
+        folder: or data alone, for the pre-trained model over it.
         data: to evaluate on. Without it, the page has only what the folder offers.
         split: default: "test", or else "valid". Training triples are scored only on request.
         head, relation: the query to look into. Default: one from the split or the training graph.
-        out: a new file or an earlier report. Default: report.html in the model's folder.
+        out: a new file or an earlier report. Default: report.html in the model's folder, or
+            for data alone in the current one.
         columns, encoding: as in `kgzl.evaluate`.
         device: as in `kgzl.train`.
     """
     if (head is None) != (relation is None):
         raise ValueError("A query needs both a head and a relation.")
+    if not (is_saved := is_model_folder(Path(folder))) and data is None:
+        data = folder
     if data is None and (split or columns):
         raise ValueError("A split or columns can only be chosen with the data that has them.")
-    path = Path(folder) / REPORT if out is None else Path(out)
+    path = Path(folder if is_saved else "") / REPORT if out is None else Path(out)
     _require_replaceable(path)
-    model = api.load(folder, device)
+    model = api.open_model(folder, device, columns, encoding)
     dataset = None if data is None else load_dataset_for(model, data, columns, encoding)
     if dataset is not None and split is None:
         split = next((name for name in ("test", "valid") if name in dataset.splits), None)

@@ -11,13 +11,13 @@ from kgzl.evaluation import End
 from kgzl.sazrl.config import SazrlConfig
 from kgzl.sazrl.network import Network
 from kgzl.sazrl.priors import LoopPrior, RolePrior
-from kgzl.sazrl.structural import StructuralModel, evenly_spaced
-from kgzl.training import SavedModel
+from kgzl.sazrl.structural import QueryGraphModel, evenly_spaced
+from kgzl.storage import SavedModel
 
 GRAPHS_AT_ONCE = 128
 
 
-class Sazrl(StructuralModel):
+class Sazrl(QueryGraphModel):
     """Infers a relation's vector from graph structure alone, and scores triples with it."""
 
     kind = "sazrl"

@@ -1,25 +1,26 @@
-"""What the two SAZRL models share: a graph without text, and relations inferred from it."""
+"""What the models that score by structure share, and those of them that encode query graphs."""
 
+import copy
 import math
 from dataclasses import asdict
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from scipy.sparse import coo_array, csgraph
 from torch import Tensor, nn
 
-from kgzl.data import Dataset, EntityText
+from kgzl.data import Dataset, EntityText, KnowledgeGraph
 from kgzl.model import Model
+from kgzl.prediction.ranking import Question
 from kgzl.sazrl.config import StructuralConfig
 from kgzl.sazrl.query_graphs import Background
-from kgzl.training import SavedModel
+from kgzl.storage import SavedModel
 
 
 class StructuralModel(Model):
-    config: StructuralConfig
+    config: Any  # a dataclass
     network: nn.Module
-    valid_queries: int | None = None  # asked after each epoch; None for the whole split
 
     def to_saved(self) -> SavedModel:
         text = {
@@ -44,16 +45,23 @@ class StructuralModel(Model):
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
 
-    @property
-    def background(self) -> Background:
-        """With one fixed draw of neighbours, so that a query always gets the same answer."""
-        return self.cached(_background)
+    def covering(self, dataset: Dataset, split: str) -> Self:
+        """Returns the model over the data's inference graph, if the split belongs to one."""
+        if dataset.inference is None or dataset.graph_for(split) is not dataset.inference:
+            return self
+        model = self.over(dataset.inference)
+        model.take_names(dataset)
+        return model
 
-    def missing_evidence(self, anchor: str | EntityText, answers: list[int]) -> str | None:
-        own, components = self.graph.entity_ids[str(anchor)], self.cached(_components)
-        if any(components[answer] == components[own] for answer in answers if answer != own):
-            return None
-        return "no chain of facts joins it to any of its answers"
+    def _with_graph(self, graph: KnowledgeGraph) -> Self:
+        """Returns a copy over another graph, whose entities keep the names that they have here."""
+        model = copy.copy(self)
+        model.graph, model._cache = graph, None
+        if self.texts and graph.entities[: len(self.texts)] == self.graph.entities:
+            model.texts = [*self.texts, *map(EntityText, graph.entities[len(self.texts) :])]
+        else:
+            model.texts = ()
+        return model
 
     def _take_saved_names(self, saved: SavedModel) -> None:
         self.texts = [EntityText(name, "", types) for name, types in saved.text.get("entities", ())]
@@ -64,15 +72,34 @@ class StructuralModel(Model):
             raise ValueError("the entities' labels and names differ in number")
 
 
+class QueryGraphModel(StructuralModel):
+    """Infers a relation's vector from a graph of the relations around the query."""
+
+    config: StructuralConfig
+
+    @property
+    def background(self) -> Background:
+        """With one fixed draw of neighbours, so that a query always gets the same answer."""
+        return self.cached(_background)
+
+    def missing_evidence(
+        self, anchor: str | EntityText, question: Question, answers: list[int]
+    ) -> str | None:
+        own, components = self.graph.entity_ids[str(anchor)], self.cached(_components)
+        if any(components[answer] == components[own] for answer in answers if answer != own):
+            return None
+        return "no chain of facts joins it to any of its answers"
+
+
 def evenly_spaced(rows: Tensor, at_most: int) -> Tensor:
     return rows[:: max(1, math.ceil(len(rows) / at_most))]
 
 
-def _background(model: StructuralModel) -> Background:
+def _background(model: QueryGraphModel) -> Background:
     return Background(model.graph, model.config, model.device)
 
 
-def _components(model: StructuralModel) -> np.ndarray:
+def _components(model: QueryGraphModel) -> np.ndarray:
     """[N] the connected part of the graph that each entity is in."""
     (heads, _, tails), size = model.graph.rows.T, len(model.graph.entities)
     links = coo_array((np.ones(len(heads), bool), (heads, tails)), shape=(size, size))

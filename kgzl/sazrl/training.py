@@ -2,70 +2,46 @@
 
 import copy
 import math
-from collections.abc import Callable
-from contextlib import suppress
-from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from kgzl import distributed
-from kgzl.data import Dataset, KnowledgeGraph
+from kgzl.data import Dataset
 from kgzl.evaluation import Evaluator
-from kgzl.evaluation.evaluator import NothingToAsk
 from kgzl.graph import backend_for
 from kgzl.nn import self_adversarial_loss
 from kgzl.sazrl.config import SazrlConfig
 from kgzl.sazrl.model import Sazrl
-from kgzl.sazrl.structural import StructuralModel
 from kgzl.training import RowSparseAdagrad, Run, State, Validation, run_epochs, run_trial
-from kgzl.training.epochs import Learner
 
 HELD_OUT_QUERIES = 1000  # each is ranked among all entities
-FEW_EXAMPLES = 5
 
 Episode = tuple[int, Tensor]  # a relation, and [B, 2] of its (head, tail) pairs
-M = TypeVar("M", bound=StructuralModel)
 
 
 def train_sazrl(dataset: Dataset, config: SazrlConfig, device: torch.device, run: Run) -> Sazrl:
-    return train_structural(dataset, lambda graph: Sazrl(graph, config), Trainer, device, run)
-
-
-def train_structural(
-    dataset: Dataset,
-    untrained: Callable[[KnowledgeGraph], M],
-    trainer: Callable[[M], Learner],
-    device: torch.device,
-    run: Run,
-) -> M:
     """Returns the best epoch on the validation split; without one, a trial finds its number."""
     run.progress.say(f"Training on {dataset.name}: {dataset.train.describe()}")
     run.progress.say(f"Device {device}, graph backend {backend_for(device)}")
 
-    def fit(data: Dataset, epochs: int | None = None) -> M:
-        model = untrained(data.train).to(device)
+    def fit(data: Dataset, epochs: int | None = None) -> Sazrl:
+        model = Sazrl(data.train, config).to(device)
         model.take_names(dataset)
         validation = _validation(model, data, run) if "valid" in data.splits else None
-        run_epochs(epochs or model.config.epochs, trainer(model), validation, run)
+        run_epochs(epochs or config.epochs, Trainer(model), validation, run)
         return model
 
     return fit(dataset, run_trial(dataset, "relation", fit, run))
 
 
-def _validation(model: StructuralModel, data: Dataset, run: Run) -> Validation:
-    at_most = HELD_OUT_QUERIES if run.in_trial else model.valid_queries
-    evaluate = Evaluator(model.graph, data, "valid", at_most=at_most)
+def _validation(model: Sazrl, data: Dataset, run: Run) -> Validation:
+    evaluate = Evaluator(
+        model.graph, data, "valid", at_most=HELD_OUT_QUERIES if run.in_trial else None
+    )
     if not run.in_trial:
         run.progress.say(f"Validating on {evaluate.protocol}")
-    measures = {"MRR": lambda: evaluate(model).mrr}
-    new = [own for own in data.split("valid").relations if not len(model.graph.pairs(own))]
-    if model.takes_examples and new:
-        # Small relations may leave nothing to ask once their examples are drawn.
-        with suppress(NothingToAsk):
-            informed = Evaluator(model.graph, data, "valid", at_most=at_most, examples=FEW_EXAMPLES)
-            measures["few-shot MRR"] = lambda: informed(model).mrr
-    return Validation(measures, model.config.patience)
+    return Validation(lambda: {f"{run.split} MRR": evaluate(model).mrr}, model.config.patience)
 
 
 class Trainer:

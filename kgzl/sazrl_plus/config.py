@@ -1,51 +1,50 @@
 """The settings of sazrl-plus."""
 
 import os
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 
-from kgzl.sazrl.config import StructuralConfig
+from kgzl.training import check_settings
+
+SHIPPED, RANDOM = "shipped", "random"
+MOST_RULES = 10_000
 
 
-@dataclass(frozen=True)
-class SazrlPlusConfig(StructuralConfig):
+@dataclass(frozen=True, kw_only=True)
+class SazrlPlusConfig:
     """The defaults were chosen on validation data; docs/sazrl-plus.md explains each."""
 
-    _: KW_ONLY
-
     # Evidence
-    cutoff: float = 3e-5  # the least probability that a walk sends along a link
-    num_rules: int = 16  # of each length
+    cutoff: float = 3e-4  # the least probability that a walk sends along a link
+    num_rules: int = 160  # mined for each directed relation
     use_names: bool = False
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"  # a hub name or a folder
 
     # Network
-    feature_dim: int = 16
-    hidden_dim: int = 16
-    num_layers: int = 1
-    num_heads: int = 2
-    scorer_dim: int = 32
-    dropout: float = 0.4
+    weights: str = SHIPPED  # or RANDOM, or the folder of a model
+    scorer_dim: int = 96
 
     # Training
-    episodes_per_step: int = 8
-    queries_per_episode: int = 4
-    episodes_per_epoch: int = 1600  # and at most one for every four triples
-    hard_share: float = 0.6
-    learning_rate: float = 0.005
-    weight_decay: float = 0.3
-    epochs: int = 6
-    patience: int = 6
+    episodes_per_step: int = 24
+    queries_per_episode: int = 6
+    episodes_per_epoch: int = 6000  # in adapting, also at most one for every 20 triples
+    learning_rate: float = 0.004
+    weight_decay: float = 0.03
+    epochs: int = 3
+    patience: int = 3
+    seed: int = 0
 
     def __post_init__(self) -> None:
-        if isinstance(self.encoder, os.PathLike):
-            object.__setattr__(self, "encoder", os.fspath(self.encoder))
-        super().__post_init__()
+        for name in ("encoder", "weights"):
+            if isinstance(path := getattr(self, name), os.PathLike):
+                object.__setattr__(self, name, os.fspath(path))
+        check_settings(self, may_be_zero=[])
         if not 1e-7 <= self.cutoff <= 1:
             raise ValueError("cutoff must be from 1e-7 to 1.")
-        if self.dropout >= 1:
-            raise ValueError("dropout must be below 1.")
-        if self.hard_share > 1:
-            raise ValueError("hard_share must be at most 1.")
+        if self.num_rules > MOST_RULES:
+            raise ValueError(f"num_rules must be at most {MOST_RULES:,}.")
 
 
 PRESETS = {"default": SazrlPlusConfig()}
+PRETRAINING = SazrlPlusConfig(
+    weights=RANDOM, learning_rate=0.006, weight_decay=0.06, epochs=32, episodes_per_epoch=9600
+)

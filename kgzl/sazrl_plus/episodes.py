@@ -1,84 +1,135 @@
-"""Training tasks that look like the test: a seen relation, with all or most of its facts hidden."""
+"""Training queries: facts that are hidden from a copy of a graph, and then asked of that copy."""
 
-import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.random import Generator
 
-from kgzl.evaluation import End
-from kgzl.evaluation.scorer import anchor_first
-from kgzl.ops.random_walks import Arrivals
-from kgzl.sazrl_plus.census import Census
-from kgzl.sazrl_plus.scene import Scene
+from kgzl.data import KnowledgeGraph
+from kgzl.ops.graph_index import GraphIndex
+from kgzl.sazrl_plus.thinning import thin
 
-TAIL_SHARE = 0.7
-ZERO_SHOT_SHARE, FEW_SHOT_SHARE = 0.45, 0.4  # the other episodes show all but their queries
-FEW = 16
-ANSWERS_PER_QUERY = 8
-RIVALS_PER_ROUTE, RIVALS_BY_DEGREE = 60, 150
+SUPPORT_SIZES = 0, 0, 0, 0, 1, 2, 3, 5, 5, 10  # the facts that a relation keeps when it plays new
+SMALLEST_CUT = 12  # facts in a relation that may play a new one
+CUT_SHARE = 1 / 6  # of those relations, in one copy
+HEAD_WEIGHT = 0.6  # a new relation is asked for its tails more often
+MOST_FRUITLESS_COPIES = 50
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How copies of a graph are made."""
+
+    new_share: float  # of the copies, those whose queries are of relations cut down to few facts
+    hidden_shares: Sequence[float]  # of the facts, in each of the other copies
+    episodes_per_copy: int
+    thins: bool = False
+    hides_pairs: bool = False  # a hidden fact takes all other facts between its two ends along
+    spared: Sequence[int] = ()  # relations that never play new ones
+
+
+class Source:
+    """A graph to learn from. Its index tells true answers from negatives."""
+
+    def __init__(self, graph: KnowledgeGraph) -> None:
+        self.facts = graph.rows
+        self.index = GraphIndex(graph.rows, len(graph.entities), len(graph.relations))
+
+
+class Copy:
+    """What is left of a source to answer from.
+
+    Attributes:
+        entities: [N] those that still have a link.
+        chances, total_chances: [N] that each is drawn as a negative, and their running sum.
+    """
+
+    def __init__(self, source: Source, facts: np.ndarray, degrees: np.ndarray) -> None:
+        self.source = source
+        self.index = GraphIndex(facts, source.index.num_entities, source.index.num_relations)
+        self.entities = np.flatnonzero(degrees)
+        popularity = degrees[self.entities] ** 0.75
+        self.chances = popularity / popularity.sum()
+        self.total_chances = self.chances.cumsum()
 
 
 class Episode(NamedTuple):
+    """A few queries of one directed relation."""
+
+    copy: Copy
     relation: int
-    missing: End
-    shown: int  # how many of its pairs are examples
+    anchors: np.ndarray
+    answers: np.ndarray
     seed: int
 
 
 def draw_episodes(
-    census: Census, count: int, queries: int, random: torch.Generator
+    sources: Sequence[Source], recipe: Recipe, count: int, queries: int, random: Generator
 ) -> list[Episode]:
-    """Relations are drawn by the root of their size: evenly, the smallest are learned by heart."""
-    sizes = [len(pairs) for pairs in census.pairs]
-    relations = torch.tensor(sizes).sqrt().multinomial(count, replacement=True, generator=random)
-    draws = torch.rand(count, 3, generator=random)
-    seeds = torch.randint(2**62, (count,), generator=random)
-    episodes = []
-    for relation, (end, kind, few), seed in zip(
-        relations.tolist(), draws.tolist(), seeds.tolist(), strict=True
-    ):
-        most = max(sizes[relation] - queries, sizes[relation] // 2)
-        shown = most if kind >= ZERO_SHOT_SHARE + FEW_SHOT_SHARE else min(most, int(FEW**few))
-        missing: End = "tail" if end < TAIL_SHARE else "head"
-        episodes.append(Episode(relation, missing, shown * (kind >= ZERO_SHOT_SHARE), seed))
+    """Returns `count` shuffled episodes of up to `queries` each, or fewer if none can be made."""
+    episodes: list[Episode] = []
+    fruitless = 0
+    while len(episodes) < count and fruitless < MOST_FRUITLESS_COPIES:
+        source = sources[random.integers(len(sources))]
+        found = _episodes_of_a_copy(source, recipe, queries, random)
+        episodes += found
+        fruitless = 0 if found else fruitless + 1
+    return [episodes[place] for place in random.permutation(len(episodes))[:count]]
+
+
+def _episodes_of_a_copy(
+    source: Source, recipe: Recipe, queries: int, random: Generator
+) -> list[Episode]:
+    num_entities = source.index.num_entities
+    facts = thin(source.facts, num_entities, random) if recipe.thins else source.facts
+    plays_new = random.random() < recipe.new_share
+    is_hidden = (_cut_relations if plays_new else _hide_facts)(facts, recipe, random)
+    shown, hidden = facts[~is_hidden], facts[is_hidden]
+    # An entity without links would give itself away, since a real graph has none like it.
+    degrees = np.bincount(shown[:, ::2].ravel(), minlength=num_entities)
+    hidden = random.permutation(hidden[degrees[hidden[:, ::2]].all(axis=1)])
+    if not len(hidden):
+        return []
+
+    asked = np.concatenate([hidden, hidden[:, ::-1]])
+    directed = 2 * asked[:, 1] + (np.arange(len(asked)) >= len(hidden))
+    asked = asked[directed.argsort(kind="stable")]
+    sizes = np.bincount(directed)
+    # New relations are drawn more evenly than facts are, since each of them is one task.
+    weights = sizes**0.4 if plays_new else sizes**0.9
+    weights[1::2] *= HEAD_WEIGHT if plays_new else 1
+    wanted = min(recipe.episodes_per_copy, -(-len(asked) // queries))
+    counts = random.multinomial(wanted, weights / weights.sum())
+
+    copy, ends, episodes = Copy(source, shown, degrees), sizes.cumsum(), []
+    for relation in np.flatnonzero(counts).tolist():
+        chosen = asked[ends[relation] - sizes[relation] : ends[relation]][
+            : counts[relation] * queries
+        ]
+        for start in range(0, len(chosen), queries):
+            anchors, _, answers = chosen[start : start + queries].T.copy()
+            episodes.append(Episode(copy, relation, anchors, answers, int(random.integers(2**62))))
     return episodes
 
 
-def choose_queries(scene: Scene, hidden: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """[A] sorted anchors, and [Q, 2] (anchor, answer) pairs of theirs from the shuffled `hidden`.
-
-    An entity left without links would give itself away, since a real graph has none like it.
-    """
-    usable = anchor_first(hidden[(scene.degrees[hidden] > 0).all(dim=1)], scene.missing)
-    anchors = usable[:count, 0].unique()
-    return anchors, usable[torch.isin(usable[:, 0], anchors)][: count * ANSWERS_PER_QUERY]
-
-
-def choose_rivals(
-    scene: Scene, arrivals: Arrivals, answers: Tensor, random: torch.Generator
-) -> tuple[Tensor, Tensor]:
-    """[C] sorted candidates, and the log of how many entities each stands for.
-
-    Entities that the walks favour are nearly certain to be among them, and so are the answers.
-    """
-    popularity = scene.degrees**0.75
-    chances = popularity * (RIVALS_BY_DEGREE / popularity.sum())
-    chances.index_add_(0, arrivals.entity, arrivals.probability, alpha=RIVALS_PER_ROUTE)
-    if count := len(scene.examples):
-        shares = chances.new_full((count,), RIVALS_PER_ROUTE / count)
-        chances.index_add_(0, scene.examples[:, 1], shares)
-    chances.clamp_(max=1)[answers] = 1
-    luck = torch.rand(len(chances), generator=random).to(chances.device)
-    candidates = (luck < chances).nonzero().flatten()
-    return candidates, -chances[candidates].log()
+def _hide_facts(facts: np.ndarray, recipe: Recipe, random: Generator) -> np.ndarray:
+    share = random.choice(recipe.hidden_shares)
+    if not recipe.hides_pairs:
+        return random.random(len(facts)) < share
+    # The sum of two even draws, modulo 1, is an even draw that all facts of the pair share.
+    draws = random.random(facts.max() + 1)
+    return (draws[facts[:, 0]] + draws[facts[:, 2]]) % 1 < share
 
 
-def log_hardness(scene: Scene, candidates: Tensor, answers: Tensor) -> Tensor:
-    """[C] from 0, for a candidate whose roles are as typical of `answers` as their own, to -4.6."""
-    census = scene.census
-    typical = census.shares(answers, scene.relation) / census.players
-    profiles = census.profiles(torch.cat([candidates, answers]), scene.relation)
-    total, count = profiles.total(typical, torch.ones_like(typical))
-    fits, usual = (total / count.clamp(min=1)).split([len(candidates), len(answers)])
-    return (2 * (fits + 1e-12) / (usual.median() + 1e-12)).log().clamp(math.log(0.01), 0)
+def _cut_relations(facts: np.ndarray, recipe: Recipe, random: Generator) -> np.ndarray:
+    """Hides all but a few facts of some relations."""
+    large = np.setdiff1d(np.flatnonzero(np.bincount(facts[:, 1]) >= SMALLEST_CUT), recipe.spared)
+    cut = random.permutation(large)[: max(1, int(CUT_SHARE * len(large)))]
+    is_hidden = np.isin(facts[:, 1], cut)
+    rows = random.permutation(np.flatnonzero(is_hidden))
+    rows = rows[facts[rows, 1].argsort(kind="stable")]
+    for start in facts[rows, 1].searchsorted(cut):
+        is_hidden[rows[start : start + random.choice(SUPPORT_SIZES)]] = False
+    return is_hidden

@@ -1,93 +1,76 @@
-"""Why an answer scores as it does, read from the evidence and the weights that scored it."""
+"""Why an answer scores as it does: what the scorer makes of it without a path or a link."""
 
 from collections.abc import Sequence
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from kgzl.ops.adjacency import best_of_each
-from kgzl.ops.random_walks import STAY
-from kgzl.prediction.explanations import Explanation, Fact, Resemblance, SupportingPath
-from kgzl.sazrl_plus.context import Context
-from kgzl.sazrl_plus.evidence import Evidence
-from kgzl.sazrl_plus.network import Entities, Network, Queries
-from kgzl.sazrl_plus.scene import Paths
+from kgzl.data import KnowledgeGraph
+from kgzl.ops.graph_index import NONE, Evidence
+from kgzl.prediction.explanations import Resemblance, SupportingPath
+from kgzl.sazrl_plus import features
+from kgzl.sazrl_plus.scorer import AskedRelation, Scorer
 
 RELATIONS_SHOWN = PATHS_SHOWN = 3
-PATHS_TRIED = 64  # for each answer
+PATHS_TRIED = 4  # for each answer
 LEAST_GAIN = 0.1  # below this, a path matters no more than the degrees that its facts add
 
-Labels = tuple[Sequence[str], Sequence[str]]  # of entities and of relations
+ONE_STEP = features.column(features.CANDIDATE, "walk_1")
+DEGREE = features.column(features.ANCHOR, "degree")
 
 
-def explain(
-    network: Network,
-    context: Context,
-    query: Queries,
-    answers: Entities,
-    evidence: Evidence,
-    labels: Labels,
-) -> list[Explanation]:
-    """One for each of a single query's answers."""
-    scene, anchor = context.scene, int(query.ids)
-    pairs = torch.stack([query.ids.expand_as(answers.ids), answers.ids], dim=1)
-    paths = scene.paths_between(pairs)
-    paths = paths.select(torch.isin(paths.pair, evidence.candidate))
-    parts = scene.probabilities(query.ids.expand_as(paths.pair), paths, context.routes)
-    weights = parts.sum(dim=1) + (paths.roles[:, 1] == STAY)
-    tried = best_of_each(paths.pair, weights, PATHS_TRIED)
-    paths = paths.select(tried)
+def supporting_paths(
+    scorer: Scorer,
+    asked: AskedRelation,
+    anchor: int,
+    answers: list[int],
+    graph: KnowledgeGraph,
+    label: str,
+) -> list[tuple[SupportingPath, ...]]:
+    """Returns each answer's best paths. `label` is that of the relation, which may be new."""
+    paths = [asked.profile.best_paths(anchor, answer, PATHS_TRIED) for answer in answers]
+    # Each answer is scored with nothing hidden, and then once without each path.
+    hidden = [np.insert(tried, 0, NONE, axis=0) for tried in paths]
+    counts = list(map(len, hidden))
+    scores = scorer.score_without(asked, anchor, np.repeat(answers, counts), np.concatenate(hidden))
 
-    def score(own: Evidence) -> Tensor:
-        return torch.add(*network.score_joined(context, query, answers, own))
+    def spell(head: int, relation: int, tail: int) -> tuple[str, str, str]:
+        name = graph.relations[relation] if relation < len(graph.relations) else label
+        return graph.entities[head], name, graph.entities[tail]
 
-    rows = torch.searchsorted(evidence.candidate, paths.pair)
-    without = _without(evidence, rows, paths, parts[tried])
-    # A pair that no walk joins has no such score at all.
-    gains = score(evidence)[rows] - score(without) * without.walks.any(dim=1)
-    shown = best_of_each(paths.pair, gains, PATHS_SHOWN)
-    shown = shown[gains[shown] >= LEAST_GAIN]
-
-    support: list[list[SupportingPath]] = [[] for _ in pairs]
-    columns = (own[shown].tolist() for own in (paths.pair, paths.entities, paths.roles, gains))
-    for pair, entities, roles, gain in zip(*columns, strict=True):
-        support[pair].append(SupportingPath(_facts([anchor, *entities], roles, labels), gain))
-    resembles = resemble(context, query, 0, labels[1])
-    return [Explanation(resembles, tuple(own)) for own in support]
+    found = []
+    for tried, with_and_without in zip(paths, scores.cpu().split(counts), strict=True):
+        gains = (with_and_without[0] - with_and_without[1:]).tolist()
+        supporting = [
+            SupportingPath(tuple(spell(*fact) for fact in facts if fact[0] != NONE), gain)
+            for facts, gain in zip(tried.tolist(), gains, strict=True)
+            if gain >= LEAST_GAIN
+        ]
+        found.append(tuple(sorted(supporting, key=lambda path: -path.gain)[:PATHS_SHOWN]))
+    return found
 
 
-def _without(evidence: Evidence, rows: Tensor, paths: Paths, parts: Tensor) -> Evidence:
-    """For each path, its pair's evidence less what the path brought."""
-    walks = evidence.walks[rows]
-    rest = walks - parts
-    rest.masked_fill_(rest < 1e-5 * walks, 0)  # only rounding is left
-    is_link = (paths.roles[:, 1:2] == STAY) & (paths.roles[:, :1] == evidence.link_role)
-    pair, link = ((rows[:, None] == evidence.link_pair) & ~is_link).nonzero().T
-    ends = evidence.anchor[rows], evidence.candidate[rows]
-    return Evidence(*ends, rest, pair, evidence.link_role[link])
-
-
-def _facts(entities: list[int], roles: list[int], labels: Labels) -> tuple[Fact, ...]:
-    facts = []
-    for source, role, target in zip(entities, roles, entities[1:], strict=False):
-        if role != STAY:
-            head, tail = (target, source) if role % 2 else (source, target)
-            facts.append((labels[0][head], labels[1][role // 2], labels[0][tail]))
-    return tuple(facts)
-
-
-def resemble(
-    context: Context, queries: Queries, row: int, relations: Sequence[str]
+def similar_relations(
+    scorer: Scorer, asked: AskedRelation, anchor: int, relations: Sequence[str]
 ) -> tuple[Resemblance, ...]:
-    """The seen relations whose links count most, among those that one of the queries has met."""
-    scene = context.scene
-    weights = queries.strengths[row].log1p() + queries.by_name
-    anchors = torch.cat([queries.ids[row : row + 1], context.examples[:, 0]])
-    met = scene.census.shares(anchors, scene.relation) > 0
-    best, roles = weights.where(met, -torch.inf).view(-1, 2).max(dim=1)
-    order = best.argsort(descending=True, stable=True)[:RELATIONS_SHOWN].tolist()
-    return tuple(
-        Resemblance(relations[own], int(roles[own]) != scene.asked % 2, float(best[own]))
-        for own in order
-        if best[own] > 0
-    )
+    """Returns the anchor's relations whose links add most to the best answer that they reach."""
+    shortlist = next(scorer.shortlists(asked, np.array([anchor]), with_known=True))
+    evidence, scores = shortlist.evidence, shortlist.scores[0].cpu().numpy()
+    links, hits = evidence.links[0], evidence.hits[0, :, 0]
+    is_other_link = (links != NONE) & (links // 2 != asked.profile.relation // 2)
+    if not len(rules := np.flatnonzero(is_other_link & hits.any(axis=1))):
+        return ()
+    rows, slots = np.arange(len(rules)), np.where(hits[rules] > 0, scores, -np.inf).argmax(axis=1)
+
+    without = Evidence(*(array.repeat(len(rules), axis=0) for array in evidence))
+    without.hits[rows, rules, :, slots] = 0
+    rest = without.candidates[rows, slots, ONE_STEP] - 1 / evidence.anchor[0, DEGREE]
+    without.candidates[rows, slots, ONE_STEP] = rest.clip(min=0)
+    rescored = scorer.score_evidence(asked, without)
+    gains = scores[slots] - rescored.scores.cpu().numpy()[rows, slots]
+
+    best: dict[int, Resemblance] = {}
+    for gain, link in sorted(zip(gains.tolist(), links[rules].tolist(), strict=True), reverse=True):
+        if gain >= LEAST_GAIN:
+            is_reversed = link % 2 != asked.profile.relation % 2
+            best.setdefault(link // 2, Resemblance(relations[link // 2], is_reversed, gain))
+    return tuple(best.values())[:RELATIONS_SHOWN]

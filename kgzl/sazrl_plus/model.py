@@ -1,206 +1,199 @@
-"""A sazrl-plus model that answers queries, with or without examples."""
+"""A sazrl-plus model: a scorer, joined to the index and the labels of one graph."""
 
 import copy
-import dataclasses
-from collections import OrderedDict
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
-from weakref import WeakKeyDictionary
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils import parameters_to_vector
 
-from kgzl.data import KnowledgeGraph
+from kgzl.data import EntityText, KnowledgeGraph
 from kgzl.evaluation import End
+from kgzl.ops.graph_index import NONE, GraphIndex
 from kgzl.prediction import Explanation, Resemblance
+from kgzl.prediction.ranking import Question, Ranking, best_of
 from kgzl.sazrl.structural import StructuralModel
-from kgzl.sazrl_plus.census import Census
 from kgzl.sazrl_plus.config import SazrlPlusConfig
-from kgzl.sazrl_plus.context import Context
-from kgzl.sazrl_plus.evidence import Evidence, gather
-from kgzl.sazrl_plus.explanation import explain, resemble
-from kgzl.sazrl_plus.names import NameReader, likeness
-from kgzl.sazrl_plus.network import Entities, Network, Queries
-from kgzl.sazrl_plus.scene import Scene
-from kgzl.training import SavedModel
+from kgzl.sazrl_plus.explanation import similar_relations, supporting_paths
+from kgzl.sazrl_plus.names import GraphNames, NameReader, add_reader, take_reader
+from kgzl.sazrl_plus.network import Network
+from kgzl.sazrl_plus.scorer import LEADERS, SHORTLIST, AskedRelation, Scorer, Shortlist
+from kgzl.storage import SavedModel
 
-ANCHORS_AT_ONCE, ENTITIES_AT_ONCE, EXPLAINED_AT_ONCE = 32, 8192, 16
-STATES_KEPT = 2**20  # entities times relations, at about 200 bytes each
-NAMES = "names."  # before the text encoder's weights in a saved model
+NO_PATH = "no path was found from it to any of its answers"
 
 
 class SazrlPlus(StructuralModel):
-    """Scores a pair by the paths between its ends, weighed for the relation that is asked."""
+    """Scores a pair by the rules and walks that join its ends, for the relation that is asked."""
 
     kind = "sazrl-plus"
     takes_examples = True
-    valid_queries = 2000
     config: SazrlPlusConfig
     network: Network
 
     def __init__(
-        self, graph: KnowledgeGraph, config: SazrlPlusConfig, names: NameReader | None = None
+        self,
+        graph: KnowledgeGraph,
+        config: SazrlPlusConfig,
+        network: Network,
+        reader: NameReader | None = None,
     ) -> None:
-        """An untrained model, drawn from `config.seed`."""
-        self.graph, self.config, self.names, self.relation_names = graph, config, names, {}
-        self._examples: Mapping[str, Tensor] = {}
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(config.seed)
-            self.network = Network(len(graph.relations), config)
+        self.graph, self.config, self.relation_names = graph, config, {}
+        self.network, self.reader = network, reader
+        self.scorer = Scorer(network, config.cutoff)
+        self._examples: Mapping[str, np.ndarray] = {}
 
     @classmethod
     def from_saved(cls, saved: SavedModel) -> Self:
-        config, own = SazrlPlusConfig(**saved.config), dict(saved.weights)
-        encoder = {key[len(NAMES) :]: own.pop(key) for key in list(own) if key.startswith(NAMES)}
-        names = NameReader.from_saved(saved.text, encoder) if config.use_names else None
-        model = cls(saved.graph, config, names)
-        model.network.load_state_dict(own, assign=True)
+        config = SazrlPlusConfig(**saved.config)
+        weights, reader = take_reader(saved, config.use_names)
+        network = Network.drawn(config.scorer_dim, config.seed)
+        network.load_state_dict(weights, assign=True)
+        model = cls(saved.graph, config, network, reader)
         model._take_saved_names(saved)
         return model
 
     def to_saved(self) -> SavedModel:
-        saved = super().to_saved()
-        if self.names is None:
-            return saved
-        text, encoder = self.names.to_saved()
-        weights = saved.weights | {NAMES + key: value for key, value in encoder.items()}
-        return dataclasses.replace(saved, weights=weights, text=saved.text | text)
+        return add_reader(super().to_saved(), self.reader)
 
     def to(self, device: torch.device | str) -> Self:
-        if self.names is not None:
-            self.names.encoder.to(device)
-        return super().to(device)
+        """Moves the weights. The searches of the graph stay on the CPU."""
+        if self.reader is not None:
+            self.reader.encoder.to(device)
+        self.network.to(device)
+        self.scorer.forget()
+        return self
 
     @property
-    def census(self) -> Census:
-        return self.cached(_census)
+    def index(self) -> GraphIndex:
+        return self.cached(_index)
+
+    @property
+    def names(self) -> GraphNames | None:
+        return self.cached(_names) if self.reader else None
+
+    def over(self, graph: KnowledgeGraph) -> Self:
+        model = self._with_graph(graph)
+        model.scorer = Scorer(self.network, self.config.cutoff)
+        model.cached(_index)  # now, so that the next query need not wait for it
+        return model
 
     def with_examples(self, relation: str, pairs: Tensor) -> Self:
-        self.cached(_recent)  # made now, so that the copy shares it
-        informed = copy.copy(self)
         # Sorted, so that neither the examples' order nor their repeats change a score.
-        known = torch.cat([self.known_pairs(relation), pairs.cpu()]).unique(dim=0)
-        if len(known) > len(self.known_pairs(relation)):
-            informed._examples = {**self._examples, relation: known}
+        given = np.unique(
+            np.concatenate([self._examples_of(relation), pairs.cpu().numpy()]), axis=0
+        )
+        is_known = self.index.has_links(given[:, 0], 2 * self._id_of(relation), given[:, 1])
+        informed = copy.copy(self)
+        informed._examples = {**self._examples, relation: given[~is_known]}
         return informed
 
     def known_pairs(self, relation: str) -> Tensor:
-        return self._examples.get(relation, self.graph.pairs(relation))
+        return torch.cat(
+            [self.graph.pairs(relation), torch.from_numpy(self._examples_of(relation))]
+        )
 
-    @torch.no_grad()
+    def count_known(self, relation: str) -> tuple[int, int]:
+        return int(self.index.sizes[self._id_of(relation)]), len(self._examples_of(relation))
+
     def score_ids(
         self, anchors: Tensor, relation: str, candidates: Tensor | None, missing: End
     ) -> Tensor:
-        context, columns = self._context(relation, missing), None
+        asked, rows = self._ask(relation, missing), anchors.cpu().numpy()
         if candidates is None:
-            entities = self._everyone(context)
-        else:
-            distinct, columns = candidates.to(self.device).unique(return_inverse=True)
-            entities = self.network.read_entities(context, distinct)
-        scores = entities.priors.new_empty(len(anchors), len(entities.ids))
-        for start in range(0, len(anchors), ANCHORS_AT_ONCE):
-            part = anchors[start : start + ANCHORS_AT_ONCE].to(self.device)
-            queries, evidence = self._ask(context, part, entities)
-            parts = self.network(context, queries, entities, evidence)
-            torch.add(*parts, out=scores[start : start + ANCHORS_AT_ONCE])
-        return scores if columns is None else scores[:, columns]
+            return self.scorer.score(asked, rows, None)
+        distinct, columns = candidates.cpu().unique(return_inverse=True)
+        scores = self.scorer.score(asked, rows, distinct.numpy())
+        return scores if torch.equal(distinct, candidates.cpu()) else scores[:, columns]
 
-    @torch.no_grad()
+    def rank(self, anchors: Tensor, question: Question) -> Iterator[Ranking]:
+        """Reads the best answers off the shortlists, where they are sure to be on them."""
+        if question.candidates is not None or question.top > LEADERS:
+            yield from super().rank(anchors, question)
+            return
+        asked, done = self._ask(question.relation, question.missing), 0
+        for shortlist in self.scorer.shortlists(asked, anchors.numpy(), not question.hides_known):
+            rankings = _rank_shortlists(shortlist, question)
+            is_short = shortlist.evidence.shortlist[:, question.top - 1] == NONE
+            if len(short := np.flatnonzero(is_short)):
+                for row, ranking in zip(
+                    short, super().rank(anchors[done + short], question), strict=True
+                ):
+                    rankings[row] = ranking
+            done += len(rankings)
+            yield from rankings
+
+    def missing_evidence(
+        self, anchor: str | EntityText, question: Question, answers: list[int]
+    ) -> str | None:
+        profile = self._ask(question.relation, question.missing).profile
+        anchors = np.array([self.graph.entity_ids[str(anchor)]])
+        _, reached = profile.gather(anchors, (1, 0), self.config.cutoff, keeps_reached=True)
+        return None if np.isin(reached.entity, answers).any() else NO_PATH
+
     def explain(
         self, anchor: int, relation: str, answers: list[int], missing: End
     ) -> list[Explanation]:
-        context = self._context(relation, missing)
-        labels, found = (self.graph.entities, [*self.graph.relations, relation]), []
-        for part in torch.tensor(answers, device=self.device).split(EXPLAINED_AT_ONCE):
-            entities = self.network.read_entities(context, part)
-            queries, evidence = self._ask(context, part.new_tensor([anchor]), entities)
-            found += explain(self.network, context, queries, entities, evidence, labels)
-        return found
+        asked = self._ask(relation, missing)
+        similar = similar_relations(self.scorer, asked, anchor, self.graph.relations)
+        found = supporting_paths(self.scorer, asked, anchor, answers, self.graph, relation)
+        return [Explanation(similar, paths) for paths in found]
 
-    @torch.no_grad()
     def resemblances(self, anchors: Tensor, relation: str) -> list[tuple[Resemblance, ...]]:
-        """What `explain` says of each anchor's tail query, without any search for paths."""
-        context = self._context(relation, "tail")
-        queries = self._queries(context, anchors.to(self.device))
-        labels = self.graph.relations
-        return [resemble(context, queries, row, labels) for row in range(len(anchors))]
+        asked, labels = self._ask(relation, "tail"), self.graph.relations
+        return [similar_relations(self.scorer, asked, x, labels) for x in anchors.tolist()]
 
     @torch.no_grad()
     def entity_vectors(self) -> Tensor:
-        """Each entity's state as a tail of a relation of which nothing is known."""
-        context = self.context_for(len(self.graph.relations), "tail", self.graph.triples[:0, :2])
-        return self._everyone(context).states.cpu().clone()
+        """Returns each entity's state as a tail of a relation of which nothing is known."""
+        profile = self.index.profile(2 * len(self.graph.relations), self.config.num_rules)
+        described = profile.describe_entities(np.arange(len(self.graph.entities))[None])
+        return self.network.entity_states(profile.features[None], described)[0].cpu()
 
     @torch.no_grad()
     def encode_relations(self, relations: Sequence[str]) -> Tensor:
-        """z, from each relation's own triples."""
-        encode, ids = partial(self.network.encode_pairs, self.background), self.graph.relation_ids
-        return torch.cat([encode(ids[r], self.graph.pairs(r).to(self.device)) for r in relations])
+        """Returns what the network makes of each relation's statistics, for tails and for heads."""
+        ends: tuple[End, ...] = ("tail", "head")
+        profiles = (self._ask(label, end).profile for label in relations for end in ends)
+        scaled = self.network.scale_relation(np.stack([each.features for each in profiles]))
+        return self.network.relation(scaled - 1).view(len(relations), -1)
 
-    def context_for(
-        self, relation: int, missing: End, pairs: Tensor, name: Tensor | None = None
-    ) -> Context:
-        """`pairs` replace the relation's facts. `name` is its vectors, if the model reads names."""
-        scene = Scene(self.census, relation, missing, pairs.to(self.device), self.config.cutoff)
-        names = None if name is None else likeness(name, self.seen_names, relation, missing)
-        return Context(scene, self.config.num_rules, names)
+    def _id_of(self, relation: str) -> int:
+        return self.graph.relation_ids.get(relation, len(self.graph.relations))
 
-    @property
-    def seen_names(self) -> Tensor:
-        return self.cached(_seen_names)
+    def _examples_of(self, relation: str) -> np.ndarray:
+        return self._examples.get(relation, np.empty((0, 2), np.int64))
 
-    def _context(self, label: str, missing: End) -> Context:
-        relation = self.graph.relation_ids.get(label, len(self.graph.relations))
-        pairs, recent = self.known_pairs(label), self.cached(_recent)
-        given = pairs.numpy().tobytes() if label in self._examples else None
-        key = relation, missing, given, self.names and label
-        if (context := recent.pop(key, None)) is None:
-            if self.names is not None and label not in self.graph.relation_ids:
-                self.names.require_readable([self.relation_name(label)])
-            name = None if self.names is None else self.names([self.relation_name(label)])[0]
-            context = self.context_for(relation, missing, pairs, name)
-        recent[key] = context
-        if len(recent) > min(64, max(2, STATES_KEPT // len(self.graph.entities))):
-            recent.popitem(last=False)
-        return context
-
-    def _everyone(self, context: Context) -> Entities:
-        """Kept with the weights that gave them, which training and its best epoch both change."""
-        states, weights = self.cached(_states), parameters_to_vector(self.network.parameters())
-        if context not in states or not torch.equal(states[context][0], weights):
-            ids = torch.arange(len(self.graph.entities), device=self.device)
-            parts = (
-                self.network.read_entities(context, own) for own in ids.split(ENTITIES_AT_ONCE)
-            )
-            states[context] = weights, Entities(*map(torch.cat, zip(*parts, strict=True)))
-        return states[context][1]
-
-    def _ask(
-        self, context: Context, anchors: Tensor, candidates: Entities
-    ) -> tuple[Queries, Evidence]:
-        arrivals = context.scene.walk(anchors, context.routes)
-        return self._queries(context, anchors), gather(context, anchors, arrivals, candidates.ids)
-
-    def _queries(self, context: Context, anchors: Tensor) -> Queries:
-        network = self.network
-        z = network.infer_relation(context, self.background, anchors)
-        return network.read_queries(context, network.read_entities(context, anchors), z)
+    def _ask(self, label: str, missing: End) -> AskedRelation:
+        directed, index = 2 * self._id_of(label) + (missing == "head"), self.index
+        profile = index.profile(directed, self.config.num_rules, self._examples_of(label))
+        names = self.names.evidence(profile, self.relation_name(label)) if self.names else None
+        return AskedRelation(profile, index.num_entities, names)
 
 
-def _census(model: SazrlPlus) -> Census:
-    return Census(model.graph, model.device)
+def _rank_shortlists(shortlist: Shortlist, question: Question) -> list[Ranking]:
+    entities, scores = shortlist.evidence.shortlist, shortlist.scores.cpu()
+    slots = torch.arange(entities.shape[1]).expand_as(scores)
+    by_slot = best_of(slots, scores, slots >= SHORTLIST, question)
+    rows = zip(by_slot, entities.tolist(), shortlist.is_reached.tolist(), strict=True)
+    return [
+        Ranking(
+            [ids[slot] for slot in chosen],
+            values,
+            known,
+            None if any(is_reached[slot] for slot in chosen) else NO_PATH,
+        )
+        for (chosen, values, known, _), ids, is_reached in rows
+    ]
 
 
-def _seen_names(model: SazrlPlus) -> Tensor:
-    assert model.names is not None
-    return model.names(list(map(model.relation_name, model.graph.relations)))
+def _index(model: SazrlPlus) -> GraphIndex:
+    return GraphIndex(model.graph.rows, len(model.graph.entities), len(model.graph.relations))
 
 
-def _recent(model: SazrlPlus) -> OrderedDict[object, Context]:
-    return OrderedDict()
-
-
-def _states(model: SazrlPlus) -> WeakKeyDictionary[Context, tuple[Tensor, Entities]]:
-    return WeakKeyDictionary()
+def _names(model: SazrlPlus) -> GraphNames:
+    assert model.reader is not None
+    return GraphNames(
+        model.reader, model.graph, list(map(model.relation_name, model.graph.relations))
+    )

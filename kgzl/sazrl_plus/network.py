@@ -1,169 +1,123 @@
-"""The weights of sazrl-plus: SAZRL's relation encoder, and small layers over the evidence."""
+"""The weights of sazrl-plus. None of them belongs to an entity, a relation or a graph."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, softplus
+from torch.nn.functional import softplus
 
-from kgzl.sazrl.network import RelationEncoder
-from kgzl.sazrl.query_graphs import Background
-from kgzl.sazrl.structural import evenly_spaced
-from kgzl.sazrl_plus.config import SazrlPlusConfig
-from kgzl.sazrl_plus.context import (
-    ENTITY_FEATURES,
-    NAME_FEATURES,
-    ROLE_FEATURES,
-    SUMMARY_FEATURES,
-    Context,
-)
-from kgzl.sazrl_plus.evidence import PAIR_FEATURES, Evidence, describe_pairs
+from kgzl.ops.graph_index import Evidence
+from kgzl.sazrl_plus import features
+from kgzl.sazrl_plus.features import column
 
-ENCODED_EXAMPLES = 16  # the most that join the query graph
-PAIRS_AT_ONCE = {"cpu": 4096, "cuda": 2**20}  # a CPU is fastest while they fit in its cache
+NAME_FEATURES = 18
+LARGEST_LOG_WEIGHT = 12.0
 
-
-class Entities(NamedTuple):
-    ids: Tensor  # [C]
-    degrees: Tensor  # [C]
-    states: Tensor  # [C, D]
-    priors: Tensor  # [C] the score without an anchor
-    by_name: Tensor  # [C] what the relation's name adds to it
-
-
-class Queries(NamedTuple):
-    ids: Tensor  # [A] the anchors
-    degrees: Tensor  # [A]
-    probe: Tensor  # [A, D] meets every candidate's state
-    scale: Tensor  # [A, D] and `shift` bring the query into the layer for joined pairs
-    shift: Tensor
-    strengths: Tensor  # [A, roles] how much a link of each role says for the asked relation
-    by_name: Tensor  # [roles] what the relation's name adds for each such link
+FIRED_RULES = column(features.ANCHOR, "fired_rules")
+ENTITY_COLUMNS = slice(len(features.ENTITY))
+REACH_COLUMNS = slice(len(features.ENTITY), len(features.ENTITY) + len(features.REACH))
 
 
 class Scores(NamedTuple):
-    """Apart, so that training the second leaves the first as it would be without names."""
+    shortlist: Tensor  # [Q, K]
+    reach_weights: Tensor  # [Q, reach features] for the rough scores of other entities
 
-    structure: Tensor
-    by_name: Tensor
+
+class Scaling(nn.Module):
+    """Brings an array of raw features to the network's device, as log(1 + scale × value)."""
+
+    scales: Tensor
+
+    def __init__(self, table: features.Features) -> None:
+        super().__init__()
+        scales = torch.tensor([feature.scale for feature in table.values()])
+        self.register_buffer("scales", scales, persistent=False)
+
+    def forward(self, raw: np.ndarray) -> Tensor:
+        values = torch.from_numpy(raw).to(self.scales.device)
+        return (values * self.scales).add_(1).log_().mul_(0.4)
 
 
 class Network(nn.Module):
-    """score(a, c) = prior(c) + probe(a) . state(c) + joined(a, c), the last if a walk joins them.
+    """Gives every entity a rough score, and corrects those on the shortlist.
 
-    A graph has only as many tasks to learn from as relations, so the network is small, and it
-    starts as a sum of the evidence with plausible weights.
+        rough(c) = prior(c's features, the relation's) + w(query) · reach(c)
+        score(c) = rough(c) + correction(c's features, its pooled rules, the query's)
+
+    Each rule r gets weights exp(u_r) from its own features. For its hit h on a candidate, the
+    pooled rules are log(1 + Σ_r exp(u_r) f(h)), where f is sign, square root or identity. With
+    large weights that acts as a maximum, and with small ones as a sum.
     """
 
-    def __init__(self, num_relations: int, config: SazrlPlusConfig) -> None:
+    def __init__(self, dim: int) -> None:
         super().__init__()
-        dim = config.scorer_dim
-        self.encoder = RelationEncoder(num_relations, config, dim)
-        self.entity = _two_layers(ENTITY_FEATURES + SUMMARY_FEATURES, dim, dim)
-        self.role = nn.Linear(ROLE_FEATURES, dim)
-        self.query = _two_layers(2 * dim + SUMMARY_FEATURES, 2 * dim, 4 * dim)
-        self.pair = nn.Linear(PAIR_FEATURES, dim, bias=False)
-        self.joined = nn.Linear(dim, 1)
+        half, third, quarter = (max(1, dim // parts) for parts in (2, 3, 4))
+        channels = 4 * max(1, dim // 12)
+        self.scale_relation, self.scale_anchor = map(Scaling, (features.RELATION, features.ANCHOR))
+        self.scale_entity, self.scale_reach = map(Scaling, (features.ENTITY, features.REACH))
+        self.scale_candidate, self.scale_rule = map(Scaling, (features.CANDIDATE, features.RULE))
 
-        self.entity_weights = nn.Parameter(torch.zeros(ENTITY_FEATURES))
-        self.role_weights = nn.Parameter(torch.zeros(ROLE_FEATURES))
-        self.pair_weights = nn.Parameter(torch.full((PAIR_FEATURES,), 0.4))
-        self.name_weights = nn.Parameter(torch.zeros(3 * NAME_FEATURES))
-        with torch.no_grad():
-            self.entity_weights[[0, 6, 11]] = torch.tensor([1.0, 4.0, 1.0])
-            self.role_weights[:2] = 3.0
-            self.pair_weights[-4:] = torch.tensor([6.0, 0.0, 0.0, 1.0])
+        self.entity = nn.Linear(len(features.ENTITY), quarter, bias=False)
+        self.relation = nn.Linear(len(features.RELATION), quarter)
+        self.prior = nn.Linear(quarter, 1, bias=False)
+        self.query = nn.Linear(len(features.RELATION) + len(features.ANCHOR), third)
+        self.reach_weights = nn.Linear(third, len(features.REACH))
 
-    def infer_relation(self, context: Context, background: Background, anchors: Tensor) -> Tensor:
-        """[A, D] z: from the examples' query graph or, without any, from each anchor's own."""
-        scene = context.scene
-        if not len(scene.pairs):
-            return self.encoder(background.for_anchors(anchors, scene.relation, scene.missing))
-        return self.encode_pairs(background, scene.relation, scene.pairs).expand(len(anchors), -1)
+        self.rule = nn.Linear(len(features.RULE), third, bias=False)
+        self.query_to_rule = nn.Linear(third, third)
+        self.rule_weights = nn.Linear(third, channels)
 
-    def encode_pairs(self, background: Background, relation: int, pairs: Tensor) -> Tensor:
-        return self.encoder(background.for_pairs(evenly_spaced(pairs, ENCODED_EXAMPLES), relation))
+        self.candidate = nn.Linear(len(features.CANDIDATE) + channels, dim, bias=False)
+        self.query_to_candidate = nn.Linear(third, dim)
+        self.hidden = nn.Linear(dim, half)
+        self.correction = nn.Linear(half, 1, bias=False)
+        self.pooled_weights = nn.Linear(channels, 1, bias=False)
+        self.name_weights = nn.Parameter(torch.zeros(NAME_FEATURES))
 
-    def read_entities(self, context: Context, ids: Tensor) -> Entities:
-        features, named = context.describe(ids)
-        first, second = cast(tuple[nn.Linear, nn.Linear], (self.entity[0], self.entity[2]))
-        # All entities have the same summary, so its part of the first layer is only a bias.
-        own, shared = first.weight.split([ENTITY_FEATURES, SUMMARY_FEATURES], dim=1)
-        states = second(linear(features, own, first.bias + shared @ context.summary).relu_())
-        priors, weights = features @ self.entity_weights, self._name_weights(context)
-        by_name = torch.zeros_like(priors) if named is None else named @ weights[0]
-        return Entities(ids, context.scene.degrees[ids].float(), states, priors, by_name)
+    @classmethod
+    def drawn(cls, dim: int, seed: int) -> Self:
+        """Returns untrained weights, without using up any of torch's own random numbers."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            return cls(dim)
 
-    def read_queries(self, context: Context, anchors: Entities, z: Tensor) -> Queries:
-        inputs = torch.cat([anchors.states, z, context.summary.expand(len(z), -1)], dim=1)
-        probe, scale, shift, taste = self.query(inputs).chunk(4, dim=1)
-        roles, names = context.roles, context.names
-        # Bounded, so that nothing learned outweighs a link that joins the examples.
-        learned = 2 * torch.tanh(taste @ self.role(roles).relu().T / 2)
-        strengths = softplus(learned + roles @ self.role_weights)
-        by_name = roles.new_zeros(len(roles))
-        if names is not None:
-            along, against = self._name_weights(context)[1:] @ names.square().T
-            by_name = along + against.view(-1, 2).flip(1).flatten()
-        return Queries(
-            anchors.ids, anchors.degrees, 0.3 * probe, 1 + scale, shift, strengths, by_name
-        )
+    def forward(self, evidence: Evidence) -> Scores:
+        relation = self.scale_relation(evidence.relation)
+        query = torch.cat([relation, self.scale_anchor(evidence.anchor)], dim=1)
+        query = self.query(query - 1).relu()
+        candidates = self.scale_candidate(evidence.candidates)
+        pooled = self._pool_rules(evidence, query)
 
-    def score_joined(
-        self,
-        context: Context,
-        queries: Queries,
-        candidates: Entities,
-        evidence: Evidence,
-        keep: Tensor | None = None,
-    ) -> Scores:
-        """[E] joined(a, c). `keep` is [A, D] a dropout mask, one row for all of a query's pairs."""
-        anchor, candidate, walks, link_pair, link_role = evidence
-        zeros = walks.new_zeros(len(walks))
-        places = anchor[link_pair] * len(context.roles) + link_role
-        linked = zeros.index_add(0, link_pair, queries.strengths.flatten().index_select(0, places))
-        by_name = zeros.index_add(0, link_pair, queries.by_name.index_select(0, link_role))
-        anchor_degrees, degrees = queries.degrees, candidates.degrees
+        inputs = torch.cat([candidates, pooled], dim=2).sub_(0.5)
+        first = self.candidate(inputs).add_(self.query_to_candidate(query)[:, None]).relu_()
+        second = self.hidden(first).relu_()
+        correction = (self.correction(second) + self.pooled_weights(pooled)).squeeze(2)
 
-        def score(anchor: Tensor, candidate: Tensor, walks: Tensor, linked: Tensor) -> Tensor:
-            ends = anchor_degrees.index_select(0, anchor), degrees.index_select(0, candidate)
-            features = describe_pairs(context, walks, linked, *ends)
-            scale, shift = (own.index_select(0, anchor) for own in (queries.scale, queries.shift))
-            hidden = shift.addcmul_(candidates.states.index_select(0, candidate), scale)
-            hidden = hidden.addmm_(features.T, self.pair.weight.T).relu_()
-            if keep is not None:
-                hidden = hidden * keep.index_select(0, anchor)
-            return self.joined(hidden).flatten() + self.pair_weights @ features
+        reach_weights = softplus(self.reach_weights(query) - 1)
+        reach = (candidates[..., REACH_COLUMNS] @ reach_weights[..., None]).squeeze(2)
+        priors = self.prior(self._states(relation, candidates[..., ENTITY_COLUMNS])).squeeze(2)
+        return Scores(priors + reach + correction, reach_weights)
 
-        size = PAIRS_AT_ONCE[walks.device.type]
-        blocks = (own.split(size) for own in (anchor, candidate, walks, linked))
-        return Scores(torch.cat(list(map(score, *blocks))), by_name)
+    def entity_states(self, relation: np.ndarray, entities: np.ndarray) -> Tensor:
+        """Takes [Q, ·] relation and [Q, C, ·] entity features, and returns [Q, C, dim / 4]."""
+        return self._states(self.scale_relation(relation), self.scale_entity(entities))
 
-    def forward(
-        self,
-        context: Context,
-        queries: Queries,
-        candidates: Entities,
-        evidence: Evidence,
-        keep: Tensor | None = None,
-    ) -> Scores:
-        """[A, C] each."""
-        joined = self.score_joined(context, queries, candidates, evidence, keep)
-        cells = evidence.anchor * len(candidates.ids) + evidence.candidate
-        structure = torch.addmm(candidates.priors, queries.probe, candidates.states.T)
-        by_name = candidates.by_name.expand_as(structure)
-        structure.view(-1).index_add_(0, cells, joined.structure)
-        if context.names is not None:
-            by_name = by_name.flatten().index_add(0, cells, joined.by_name).view_as(structure)
-        return Scores(structure, by_name)
+    def priors(self, relation: np.ndarray, entities: np.ndarray) -> Tensor:
+        """Returns the [Q, C] part of the rough scores that needs no anchor."""
+        return self.prior(self.entity_states(relation, entities)).squeeze(2)
 
-    def _name_weights(self, context: Context) -> Tensor:
-        """[3, NAME_FEATURES] for an answer's roles, and for links either way.
+    def _states(self, relation: Tensor, entities: Tensor) -> Tensor:
+        return self.entity(entities - 0.7).add_(self.relation(relation - 1)[:, None]).relu_()
 
-        Examples say more than a name, so its weight falls as they come.
-        """
-        return self.name_weights.view(3, -1) * 5 / (1 + len(context.scene.pairs))
-
-
-def _two_layers(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
+    def _pool_rules(self, evidence: Evidence, query: Tensor) -> Tensor:
+        """Returns [Q, K, channels]."""
+        fired = int(evidence.anchor[:, FIRED_RULES].max(initial=1))
+        rules = self.scale_rule(evidence.rules[:, :fired]).sub_(0.7)
+        states = self.rule(rules).add_(self.query_to_rule(query)[:, None]).relu_()
+        weights = (2 * self.rule_weights(states)).clamp_(max=LARGEST_LOG_WEIGHT).exp().mT
+        by_sign, by_root, by_share, by_way_back = weights.chunk(4, dim=1)
+        root, way_back = torch.from_numpy(evidence.hits[:, :fired]).to(weights.device).unbind(2)
+        sums = [by_sign @ root.sign(), 3 * by_root @ root, 10 * by_share @ root.square()]
+        sums.append(3 * by_way_back @ way_back)
+        return 0.4 * torch.cat(sums, dim=1).add_(1).log().mT

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from kgzl import distributed
-from kgzl.training.files import DAMAGE, describe_damage, writing
+from kgzl.storage.files import DAMAGE, describe_damage, writing
 from kgzl.training.state import State, read_state, write_state
 
 INTERVAL = 60.0  # seconds between checkpoints inside an epoch

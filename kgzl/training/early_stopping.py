@@ -1,5 +1,6 @@
 """Keeps the weights of the best epoch, and says when to give up on a better one."""
 
+import math
 from collections.abc import Mapping
 
 from torch import Tensor
@@ -8,8 +9,14 @@ from kgzl.training.state import State, copy_weights
 
 
 class EarlyStopping:
-    def __init__(self, weights: Mapping[str, Tensor], patience: int) -> None:
-        """`weights` are the live tensors; give none if only the best epoch's number matters."""
+    def __init__(
+        self, weights: Mapping[str, Tensor], patience: int, score_to_beat: float = -math.inf
+    ) -> None:
+        """`weights` are the live tensors; give none if only the best epoch's number matters.
+
+        Until an epoch beats `score_to_beat`, the best is epoch 0, with the first weights.
+        """
+        self._score_to_beat = score_to_beat
         self._weights, self._patience = weights, patience
         self._best_weights = {name: value.clone() for name, value in weights.items()}
         self._scores: list[float] = []
@@ -22,11 +29,11 @@ class EarlyStopping:
 
     @property
     def best_score(self) -> float:
-        return max(self._scores)
+        return max([self._score_to_beat, *self._scores])
 
     @property
     def best_epoch(self) -> int:
-        return self._scores.index(self.best_score) + 1 if self._scores else 0
+        return [self._score_to_beat, *self._scores].index(self.best_score)
 
     @property
     def should_stop(self) -> bool:

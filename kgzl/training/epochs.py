@@ -1,7 +1,7 @@
 """The loop over epochs, which can stop after any step and go on from there."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple, Protocol, TypeVar
@@ -41,12 +41,16 @@ class Learner(Protocol[Batch]):
 
 
 class Validation(NamedTuple):
-    measures: Mapping[str, Callable[[], float]]  # by name; the best epoch has the highest mean
+    """The best epoch is the one whose figures have the highest `score`."""
+
+    measure: Callable[[], dict[str, float]]  # figures by name
     patience: int
+    score: Callable[[dict[str, float]], float] = lambda figures: fmean(figures.values())
+    score_to_beat: float = -math.inf  # or else the first weights are kept
 
 
 @dataclass
-class Place:
+class Position:
     """How far training has come."""
 
     epoch: int
@@ -55,68 +59,75 @@ class Place:
     total_loss: float = 0.0
 
 
-def run_epochs(count: int, learner: Learner, validation: Validation | None, run: Run) -> None:
-    """Leaves the best epoch's weights or, without validation and in a trial, the last one's."""
+def run_epochs(count: int, learner: Learner, validation: Validation | None, run: Run) -> int:
+    """Leaves the best epoch's weights or, without validation and in a trial, the last one's.
+
+    Returns the number of that epoch, which is 0 for the weights that the learner began with.
+    """
     keeps_best = validation is not None and not run.in_trial
-    patience = validation.patience if validation else count
-    stopping = EarlyStopping(learner.weights if keeps_best else {}, patience)
-    place = _restore(run, learner, stopping) or Place(1, learner.random.get_state())
+    patience, to_beat = (
+        (validation.patience, validation.score_to_beat) if validation else (count, -math.inf)
+    )
+    stopping = EarlyStopping(learner.weights if keeps_best else {}, patience, to_beat)
+    position = _restore(run, learner, stopping) or Position(1, learner.random.get_state())
 
     with deferred_interrupt(run.checkpoints.folder is not None) as interrupt:
 
         def pause() -> None:
             # Clocks and signals differ between processes, and all must stop at the same step.
-            is_due = run.checkpoints.is_due(between_epochs=not place.steps)
+            is_due = run.checkpoints.is_due(between_epochs=not position.steps)
             if distributed.anyone(interrupt.is_set() or is_due):
-                run.save(_snapshot(place, learner, stopping))
+                run.save(_snapshot(position, learner, stopping))
                 if distributed.anyone(interrupt.is_set()):
                     run.progress.say("Saved a checkpoint; --resume goes on from it")
                     raise KeyboardInterrupt
 
-        while place.epoch <= count and not stopping.should_stop:
-            title = f"{'trial ' * run.in_trial}epoch {place.epoch}/{count}"
-            for batch in run.progress.track(_remaining_batches(learner, place), title):
+        while position.epoch <= count and not stopping.should_stop:
+            title = f"{'trial ' * run.in_trial}epoch {position.epoch}/{count}"
+            for batch in run.progress.track(_remaining_batches(learner, position), title):
                 loss = learner.step(batch).item()
                 if not math.isfinite(loss):
                     raise FloatingPointError(
                         f"The loss is not finite in {title}; lower the learning rates."
                     )
-                place.steps += 1
-                place.total_loss += loss
+                position.steps += 1
+                position.total_loss += loss
                 pause()
 
             require_finite(learner.weights.values())
-            figures = {"loss": place.total_loss / place.steps}
+            figures = {"loss": position.total_loss / position.steps}
             if validation is not None:
-                split = "held-out" if run.in_trial else "valid"
-                scores = {f"{split} {name}": own() for name, own in validation.measures.items()}
-                stopping.record(fmean(scores.values()))
+                scores = validation.measure()
+                stopping.record(validation.score(scores))
                 figures |= scores
-            run.report(title, place.epoch, figures)
-            place = Place(place.epoch + 1, learner.random.get_state())
+            run.report(title, position.epoch, figures)
+            position = Position(position.epoch + 1, learner.random.get_state())
             pause()
 
-    if validation is not None and keeps_best:
-        stopping.restore_best()
-        metric = "mean of " * (len(validation.measures) > 1) + " and ".join(validation.measures)
-        best = f"valid {metric} {stopping.best_score:.4f}"
-        run.progress.say(f"Keeping epoch {stopping.best_epoch}, {best}")
+    if not keeps_best:
+        return position.epoch - 1
+    stopping.restore_best()
+    if not (epoch := stopping.best_epoch):
+        run.progress.say("No epoch did better, so keeping the weights that training began with")
+    else:
+        run.progress.say(f"Keeping epoch {epoch}, which scored {stopping.best_score:.4f}")
+    return epoch
 
 
-def _remaining_batches(learner: Learner[Batch], place: Place) -> Sequence[Batch]:
+def _remaining_batches(learner: Learner[Batch], position: Position) -> Sequence[Batch]:
     """An epoch that has begun is dealt again just as it was, so no checkpoint holds batches."""
-    if not place.steps:
+    if not position.steps:
         return learner.new_epoch()
     now = learner.random.get_state()
-    learner.random.set_state(place.first_random)
+    learner.random.set_state(position.first_random)
     batches = learner.new_epoch()
     learner.random.set_state(now)
-    return batches[place.steps :]
+    return batches[position.steps :]
 
 
-def _snapshot(place: Place, learner: Learner, stopping: EarlyStopping) -> State:
+def _snapshot(position: Position, learner: Learner, stopping: EarlyStopping) -> State:
     return {
-        "place": vars(place),
+        "position": vars(position),
         "weights": learner.weights,
         "random": learner.random.get_state(),
         "learner": learner.state_dict(),
@@ -124,13 +135,13 @@ def _snapshot(place: Place, learner: Learner, stopping: EarlyStopping) -> State:
     }
 
 
-def _restore(run: Run, learner: Learner, stopping: EarlyStopping) -> Place | None:
+def _restore(run: Run, learner: Learner, stopping: EarlyStopping) -> Position | None:
     if (snapshot := run.take_snapshot()) is None:
         return None
     copy_weights(learner.weights, snapshot["weights"])
     learner.random.set_state(snapshot["random"])
     learner.load_state_dict(snapshot["learner"])
     stopping.load_state_dict(snapshot["stopping"])
-    place = Place(**snapshot["place"])
-    run.progress.say(f"Resuming at epoch {place.epoch}, step {place.steps + 1}")
-    return place
+    position = Position(**snapshot["position"])
+    run.progress.say(f"Resuming at epoch {position.epoch}, step {position.steps + 1}")
+    return position

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kgzl.training.files import writing
+from kgzl.storage.files import writing
 
 if TYPE_CHECKING:
     from torch.utils.tensorboard import SummaryWriter
@@ -24,7 +24,7 @@ class MetricsLog:
         self._board: SummaryWriter | None = None
 
     def add(self, phase: str, epoch: int, figures: dict[str, float]) -> None:
-        named = {re.sub(r"\W", "_", name.lower()): value for name, value in figures.items()}
+        named = {key_of(name): value for name, value in figures.items()}
         self.rows.append({"phase": phase, "epoch": epoch, **named})
         self._write(self.rows[-1:])
 
@@ -51,6 +51,11 @@ class MetricsLog:
                     for name in row.keys() - {"phase", "epoch"}:
                         self._board.add_scalar(f"{row['phase']}/{name}", row[name], row["epoch"])
                 self._board.flush()
+
+
+def key_of(figure: str) -> str:
+    """Returns the key under which a figure is logged, such as valid_mrr for "valid MRR"."""
+    return re.sub(r"\W", "_", figure.lower())
 
 
 def remove_logs(folder: Path) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 from torch import nn
 
 from kgzl import distributed
+from kgzl.storage.identity import digest
 from kgzl.training.checkpoints import Checkpoints
-from kgzl.training.identity import digest
 from kgzl.training.metrics_log import MetricsLog
 from kgzl.training.progress import Progress
 from kgzl.training.state import State
@@ -25,6 +25,11 @@ class Run:
         self.in_trial: bool = saved["in_trial"]
         self.log = MetricsLog(saved["metrics"])
         self._snapshot: State | None = saved["snapshot"]
+
+    @property
+    def split(self) -> str:
+        """What the data that validates this phase is called."""
+        return "held-out" if self.in_trial else "valid"
 
     def save(self, snapshot: State | None) -> None:
         """Writes a checkpoint: of the loop over epochs, or without one between two phases."""

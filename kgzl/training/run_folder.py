@@ -7,20 +7,28 @@ Of several processes only the leader touches it, so the others' machines need no
 import fcntl
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Self
 
 from kgzl import distributed
 from kgzl.data.folders import DRAFT_PREFIX, descriptor_of, new_file, new_folder, sync
-from kgzl.training.files import DAMAGE, describe_damage, writing
-from kgzl.training.identity import IDENTITY, Identity, differences
+from kgzl.storage.files import DAMAGE, describe_damage, writing
+from kgzl.storage.identity import IDENTITY, Identity, differences
+from kgzl.storage.saved_model import (
+    ARRIVING,
+    MANIFEST,
+    TENSORS,
+    TEXT,
+    WORK,
+    SavedModel,
+    holds_model,
+)
 from kgzl.training.metrics_log import MetricsLog, remove_logs
 from kgzl.training.progress import Progress
 from kgzl.training.report_file import REPORT, is_report
 from kgzl.training.run import Run
-from kgzl.training.storage import ARRIVING, MANIFEST, TENSORS, TEXT, WORK, SavedModel, holds_model
 
 
 class RunFolder:
@@ -93,6 +101,16 @@ class RunFolder:
             log.copy_to(draft, tensorboard)
         self._tidy()
 
+    def update(self, change: Callable[[], SavedModel]) -> None:
+        """Replaces the model with the one that `change` returns, and keeps its training record."""
+        self._tidy()
+        if self._work.exists():
+            raise FileExistsError(f"{self._path} holds an unfinished run; finish it with --resume.")
+        model = change()
+        with writing("the model", self._path), new_folder(self._path / ARRIVING) as draft:
+            model.write_files(draft)
+        self._tidy()
+
     @property
     def _log_folder(self) -> Path:
         """A model that is being replaced keeps its own metrics to the end."""
@@ -105,7 +123,8 @@ class RunFolder:
             if (arriving / TENSORS).exists():  # it moves first, so all files above are old
                 for name in (MANIFEST, TEXT):
                     (self._path / name).unlink(missing_ok=True)
-                remove_logs(self._path)
+                if (arriving / IDENTITY).exists():  # a run brings it, and an update does not
+                    remove_logs(self._path)
                 if is_report(report := self._path / REPORT):
                     report.unlink()
             for file in sorted(arriving.iterdir(), key=_order_of_arrival):
@@ -150,7 +169,7 @@ def _lock(path: Path) -> Iterator[None]:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise FileExistsError(f"Another run is training in {path}.") from None
+            raise FileExistsError(f"Another run is training in {path}, or updating it.") from None
         except OSError:
             pass  # the file system has no locks, which is no reason not to train on it
         try:

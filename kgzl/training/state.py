@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from kgzl.data.folders import new_file
-from kgzl.training.files import read_tensors, write_tensors
+from kgzl.storage.files import all_finite, read_tensors, write_tensors
 
 State = dict[str, Any]
 
@@ -46,12 +46,6 @@ def load_optimizer(optimizer: torch.optim.Optimizer, state: State) -> None:
 def copy_weights(targets: Mapping[str, Tensor], sources: Mapping[str, Tensor]) -> None:
     for name, target in targets.items():
         target.copy_(sources[name])
-
-
-def all_finite(tensors: Iterable[Tensor]) -> bool:
-    """Looks only at each tensor's extremes, which takes no memory; a NaN shows in both."""
-    floats = (tensor for tensor in tensors if tensor.is_floating_point() and tensor.numel())
-    return all(extreme.isfinite() for tensor in floats for extreme in tensor.aminmax())
 
 
 def require_finite(tensors: Iterable[Tensor]) -> None:

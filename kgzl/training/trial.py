@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from statistics import fmean
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from kgzl.data import Dataset, KnowledgeGraph
 from kgzl.data.numbering import renumber
-from kgzl.data.splits import split_graph
+from kgzl.data.splits import By, split_graph
 from kgzl.training.run import Run
 
 SHARE = 0.1
@@ -31,7 +32,7 @@ def run_trial(dataset: Dataset, by: Unit, fit: Callable[[Dataset], object], run:
     if "valid" in dataset.splits:
         return None
     if run.in_trial or not run.log.rows:
-        if (data := _hold_out(dataset, by, run)) is None:
+        if (data := _trial_data(dataset, by, run)) is None:
             return None
         run.in_trial = True
         fit(data)
@@ -49,18 +50,32 @@ def _held_out_score(row: dict[str, Any]) -> float:
     return fmean(figure for name, figure in row.items() if name.startswith("held_out"))
 
 
-def _hold_out(dataset: Dataset, by: Unit, run: Run) -> Dataset | None:
+def hold_out(
+    dataset: Dataset, by: By, at_most: int | None = None, tries: int = 1
+) -> Dataset | None:
+    """Splits a tenth of the relations, entities or triples off `train`, as a `valid` split.
+
+    Both splits keep the whole graph's numbering. Returns None if so many `tries` spare too little.
+    """
     # Labels steer a split, and renaming things must not change a model that reads no names.
     whole = dataset.train
     nameless = KnowledgeGraph(_numbers(whole.entities), _numbers(whole.relations), whole.rows)
+    size = at_most if at_most and at_most < SHARE * len(whole) else SHARE
+    for seed in range(tries):
+        with suppress(ValueError):
+            parts = split_graph(nameless, by, valid=size, test=0.0, seed=seed)
+            if len(parts["valid"]) >= FEWEST_TRIPLES:
+                splits = {name: _within(whole, parts[name]) for name in ("train", "valid")}
+                return Dataset(dataset.name, splits)
+    return None
+
+
+def _trial_data(dataset: Dataset, by: Unit, run: Run) -> Dataset | None:
     for unit in (by, "triple"):
-        try:
-            parts = split_graph(nameless, unit, valid=SHARE, test=0.0, seed=0)
-        except ValueError:
-            continue
-        if (size := len(parts["valid"])) >= FEWEST_TRIPLES:
+        if (data := hold_out(dataset, unit)) is not None:
+            size = len(data.split("valid"))
             run.progress.say(f"No valid split, so a trial holds out {size:,} triples, by {unit}")
-            return Dataset(dataset.name, {s: _within(whole, parts[s]) for s in ("train", "valid")})
+            return data
     run.progress.say("No valid split, and too few triples to hold any out; running every epoch")
     return None
 

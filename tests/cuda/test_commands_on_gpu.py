@@ -61,7 +61,10 @@ def test_evaluation_and_the_report_are_as_on_the_cpu(case, tmp_path):
     assert "<svg" in report.write(tmp_path / "model", data, device="cuda").read_text()
 
 
-def test_only_presa_takes_a_gpu_in_a_build_without_kernels(presa_folder, model_folder, monkeypatch):
+def test_only_sazrl_leaves_the_gpu_in_a_build_without_kernels(
+    presa_folder, model_folder, monkeypatch
+):
     monkeypatch.setattr(native.extension, "has_cuda", False)
     assert kgzl.load(presa_folder).device.type == "cuda"
+    assert kgzl.pretrained("sample").device.type == "cuda"
     assert kgzl.load(model_folder).device.type == "cpu"

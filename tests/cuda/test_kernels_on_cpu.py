@@ -33,7 +33,7 @@ def compare(tree, group):
 
 
 @pytest.mark.parametrize(
-    "group", ["cooccurrence", "jaccard", "ppmi", "wide", "bins", "subgraphs", "walks", "faults"]
+    "group", ["cooccurrence", "jaccard", "ppmi", "wide", "bins", "subgraphs", "faults"]
 )
 def test_kernels_give_the_bytes_of_the_cpu_ops(tree, group):
     result = compare(tree, group)

@@ -5,7 +5,6 @@ import torch
 import kgzl
 from kgzl.graph import NeighbourSampler
 from kgzl.ops import Adjacency, induced_subgraphs, rank_bins, relation_similarity
-from kgzl.ops.random_walks import RoleIndex, random_walks
 from kgzl.sazrl import Sazrl, Trainer
 from tests import reference
 from tests.conftest import TINY
@@ -100,19 +99,6 @@ def test_sazrl_trains_and_predicts_as_on_the_cpu(sample, tmp_path, interaction):
                 atol=1e-3,
             )
     assert len(model.predict(head=entities[0], relation="lives in", top=3)) == 3
-
-
-def test_walks_match_the_cpu():
-    rng = np.random.default_rng(0)
-    facts = torch.tensor(np.unique(reference.random_triples(rng, 60_000, 20_000, 4), axis=0))
-    examples = facts[facts[:, 1] == 2][:500]
-    walks = np.column_stack([rng.integers(20_000, size=900), rng.integers(-2, 5, size=(900, 3))])
-    results = []
-    for device in ("cpu", "cuda"):
-        graphs = (RoleIndex(own.to(device), 20_000) for own in (facts, examples))
-        arrivals = random_walks(*graphs, 2, torch.tensor(walks), 1e-4)
-        results.append(sorted(zip(*(own.tolist() for own in arrivals), strict=True)))
-    assert results[0] == results[1] != []
 
 
 @pytest.mark.parametrize("use_names", [False, True])

@@ -13,6 +13,8 @@ from kgzl import presa, sazrl, sazrl_plus
 from kgzl.data import Dataset
 from kgzl.evaluation import evaluator
 from kgzl.presa.training import untrained
+from kgzl.sazrl_plus.episodes import Source
+from kgzl.sazrl_plus.pretraining import RECIPE
 from tests.conftest import TINY, TINY_PLUS
 from tests.tiny_text import TINY_PRESA, new_people
 
@@ -87,8 +89,10 @@ def sazrl_step(places, random_state=None):
 
 
 def plus_trainer():
-    trainer = sazrl_plus.Trainer(sazrl_plus.SazrlPlus(kgzl.load_dataset("sample").train, TINY_PLUS))
-    return trainer, trainer._network, trainer.new_epoch()[0]
+    data = kgzl.load_dataset("sample")
+    model, _ = sazrl_plus.start_model(data, TINY_PLUS, torch.device("cpu"))
+    trainer = sazrl_plus.Trainer(model, [Source(data.train)], RECIPE, TINY_PLUS.episodes_per_epoch)
+    return trainer, model.network, trainer.new_epoch()[0]
 
 
 def presa_step(name, encoder):

@@ -31,7 +31,7 @@ def test_sazrl_takes_the_mean_of_its_episodes_own_gradients(ranks, count):
 @pytest.mark.parametrize("count", [1, 2, 3])
 def test_sazrl_plus_takes_the_gradient_of_its_episodes_mean_loss(ranks, count):
     trainer, network, episodes = cases.plus_trainer()
-    loss = sum(map(trainer.loss, episodes[:count])) / count
+    loss = trainer.losses(episodes[:count]).mean()
     loss.backward()
     expected = {name: own.grad for name, own in network.named_parameters() if own.grad is not None}
     found = [own["sazrl-plus"][count - 1] for own in ranks]

@@ -9,7 +9,7 @@ import kgzl
 from kgzl import EntityText
 from kgzl.cli import main
 from kgzl.data import Dataset
-from kgzl.training import SavedModel
+from kgzl.storage import SavedModel
 from tests.test_api import edit_json
 from tests.tiny_text import make_encoder
 

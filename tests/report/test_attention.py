@@ -8,18 +8,16 @@ import torch
 from kgzl import KnowledgeGraph
 from kgzl.report import maps, query_attention, query_map, related_relations
 from kgzl.sazrl import Sazrl
-from kgzl.sazrl_plus import SazrlPlus
 from tests import reference
-from tests.conftest import TINY, TINY_PLUS
+from tests.conftest import TINY
 
 
-@pytest.fixture(params=[(Sazrl, TINY), (SazrlPlus, TINY_PLUS)], ids=["sazrl", "sazrl-plus"])
-def untrained(request):
+@pytest.fixture
+def untrained():
     rows = reference.random_triples(np.random.default_rng(0), 40, 30, 7)
     rows = rows[rows[:, 0].argsort(kind="stable")]  # so that entity 0 heads several relations
     graph = KnowledgeGraph.from_labels((f"e{h}", f"r{r}", f"e{t}") for h, r, t in rows)
-    kind, config = request.param
-    model = kind(graph, dataclasses.replace(config, num_layers=2))
+    model = Sazrl(graph, dataclasses.replace(TINY, num_layers=2))
     for layer in model.network.encoder.layers:
         torch.nn.init.normal_(layer.bin_bias, generator=torch.Generator().manual_seed(0))
     return model

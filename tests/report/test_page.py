@@ -93,16 +93,18 @@ def test_training_triples_never_pass_as_held_out(report, quick_maps, model_folde
 
 
 @pytest.mark.filterwarnings("error")
-def test_labels_stay_text(report, tmp_path):
+@pytest.mark.parametrize(("config", "plots"), [(TINY, STRUCTURAL), (TINY_PLUS, COMMON)])
+def test_labels_stay_text(report, config, plots, tmp_path):
     facts = [(ODD[h], ODD[r], ODD[(h + r + 1) % 6]) for h in range(6) for r in range(5)]
     test = [(ODD[h], ODD[-1], ODD[h - 2]) for h in range(6)] + [(MATH, MARKUP, MATH)]
     data = write_data(tmp_path / "<script>", train=facts, test=[*test, (MATH, MATH, MATH)])
-    model = kgzl.train(data, TINY_PLUS, tmp_path / "<img>", epochs=1, progress=False)
+    model = kgzl.train(data, config, tmp_path / "<img>", epochs=1, progress=False)
     with matplotlib.rc_context({"text.usetex": True}):
         page = report(tmp_path / "<img>", data)
     page.assert_inert()
-    assert page.plots == RESULTS | STRUCTURAL | {"Learning curves"}
-    assert {*ODD[:4], r"a\x07b\u202ec"} <= {*page.drawn}
+    assert page.plots == RESULTS | plots | {"Learning curves"}
+    if config is TINY:  # the query's relation graph has room for every label
+        assert {*ODD[:4], r"a\x07b\u202ec"} <= {*page.drawn}
     assert all(label in page.text for label in ODD[:4])
     assert "long" * 40 not in page.text + "".join(page.drawn)
 
@@ -121,9 +123,9 @@ def test_long_labels_keep_their_ends(label):
 @pytest.mark.parametrize(("config", "fact"), [(TINY, "arb"), (TINY_PLUS, "arb"), (TINY, "ara")])
 def test_one_fact_is_enough(report, config, fact, tmp_path):
     graph = KnowledgeGraph.from_labels([fact])
-    kind = kgzl.sazrl.Sazrl if config is TINY else kgzl.sazrl_plus.SazrlPlus
-    kind(graph, config).save(tmp_path / "model")
-    assert report(tmp_path / "model").plots == STRUCTURAL
+    model = kgzl.sazrl.Sazrl(graph, config) if config is TINY else kgzl.pretrained(graph)
+    model.save(tmp_path / "model")
+    assert report(tmp_path / "model").plots == (STRUCTURAL if config is TINY else COMMON)
 
 
 def test_a_trial_is_called_one(report, quick_maps, sample, tmp_path):

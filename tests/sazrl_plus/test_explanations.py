@@ -1,25 +1,12 @@
 import csv
-import dataclasses
 import io
 
 import pytest
-import torch
 
 import kgzl
-from kgzl.sazrl_plus import SazrlPlus
 from tests.sazrl_plus.families import families
 
 GRAPH, NEW = families()
-
-
-def without(model, facts):
-    """The same weights on a graph that lacks these facts."""
-    kept = torch.tensor([fact not in facts for fact in model.graph.to_labels()])
-    assert (~kept).sum() == len(facts)
-    graph = dataclasses.replace(model.graph, rows=model.graph.triples[kept])
-    other = SazrlPlus(graph, model.config)
-    other.network = model.network
-    return other
 
 
 @pytest.mark.parametrize("shown", [0, 6])
@@ -34,7 +21,9 @@ def test_removing_the_cited_path_lowers_the_score(family_model, end, relation, s
         for path in explanation.paths[:1]:
             if all(fact[1] != relation for fact in path.facts):
                 answer = [getattr(row, row.predicted)]
-                after = without(family_model, path.facts).predict(**query, candidates=answer)
+                without = family_model.snapshot()
+                assert without.remove_facts(path.facts) == len(path.facts)
+                after = without.predict(**query, candidates=answer)
                 assert after[0].score < row.score
 
 
@@ -45,6 +34,8 @@ def test_a_path_leads_from_the_anchor_to_its_answer(plus):
     for row, explanation in zip(answers, answers.explanations, strict=True):
         gains = [path.gain for path in explanation.paths]
         assert gains == sorted(gains, reverse=True)
+        cited = [fact for path in explanation.paths for fact in path.facts]
+        assert len(cited) == len(set(cited))
         for path in explanation.paths:
             here = row.head
             for head, _, tail in path.facts:
@@ -62,10 +53,10 @@ def test_examples_name_the_relation_that_they_resemble(family_model):
     assert "from (kid 40, parent, mum 40)" in best["paths"]
 
 
-def test_an_answer_out_of_reach_has_no_path(plus):
+def test_an_answer_out_of_reach_has_no_path():
     graph = kgzl.KnowledgeGraph.from_labels(["arb", "crd"])
     with pytest.warns(kgzl.DoubtfulQuery):
-        answers = SazrlPlus(graph, plus.config).predict(
+        answers = kgzl.pretrained(graph).predict(
             head="a", relation="new", candidates=["d"], explain=True
         )
     assert answers.explanations[0].paths == ()

@@ -45,7 +45,8 @@ SHAPES_1 = {
 }
 
 
-def test_format_1(backend, tmp_path):
+@pytest.fixture
+def folder_1(tmp_path):
     tensors = {
         name: torch.arange(1, math.prod(shape) + 1).square().sin().view(shape)
         for name, shape in SHAPES_1.items()
@@ -58,8 +59,15 @@ def test_format_1(backend, tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(manifest))
     labels = {"entities": [*"abcde"], "relations": [*"pqr"]}
     (tmp_path / "labels.json").write_text(json.dumps(labels))
+    return tmp_path
 
-    model = kgzl.load(tmp_path)
+
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_format_1(backend, folder_1, saved_again):
+    model = kgzl.load(folder_1)
+    if saved_again:
+        model.save(folder_1 / "again")
+        model = kgzl.load(folder_1 / "again")
     scores = [
         model.score_tails(["b"], "new", [*"bcd"]),
         model.score_tails(["d"], "q", [*"bcd"]),
@@ -67,3 +75,16 @@ def test_format_1(backend, tmp_path):
     ]
     as_released = [0.9214, -0.795, -0.4183, -2.6579, -5.5151, -4.6612, -5.6762, -5.9543, -3.0508]
     assert torch.cat(scores).flatten().tolist() == pytest.approx(as_released, abs=1e-3)
+
+
+def test_format_1_takes_new_facts(folder_1):
+    before = kgzl.load(folder_1).score_tails(["b"], "new", [*"bcd"])
+    assert kgzl.update(folder_1, add=[("b", "s", "d"), ("f", "p", "a")]) == (2, 0)
+    model = kgzl.load(folder_1)
+    assert not torch.equal(model.score_tails(["b"], "new", [*"bcd"]), before)
+    assert len(model.predict(head="f", relation="s", top=3, explain=True)) == 3
+
+
+def test_format_1_lends_no_weights(folder_1):
+    with pytest.raises(ValueError, match="no weights that serve another graph"):
+        kgzl.pretrained("sample", weights=folder_1)

@@ -1,38 +1,69 @@
 """Each test changes something that the model must not see, and expects the very same result."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 import torch
 
 import kgzl
 from kgzl.data import Dataset
-from kgzl.sazrl_plus import SazrlPlus
-from kgzl.sazrl_plus.episodes import choose_queries
+from kgzl.sazrl_plus.episodes import Recipe, Source, draw_episodes
+from kgzl.sazrl_plus.negatives import LEFT_OUT, draw_contest
+from kgzl.sazrl_plus.scorer import SHORTLIST
 from tests.conftest import TINY_PLUS
 from tests.sazrl.test_leaks import same_weights
 
 
-@pytest.mark.parametrize("shown", [0, 4])
-@pytest.mark.parametrize("missing", ["head", "tail"])
-def test_an_episode_is_blind_to_the_hidden_facts(plus, missing, shown, monkeypatch):
-    graph, hidden = plus.graph, plus.graph.relation_ids["works for"]
-    without = dataclasses.replace(graph, rows=graph.triples[graph.triples[:, 1] != hidden])
-    anchors, scores = graph.pairs("works for")[:20, int(missing == "head")], []
-    for own in (graph, without):
-        model = SazrlPlus(own, plus.config)
-        model.network = plus.network
-        context = model.context_for(hidden, missing, graph.pairs("works for")[:shown])
-        monkeypatch.setattr(model, "_context", lambda *_, context=context: context)
-        scores.append(model.score_ids(anchors, "works for", None, missing))
-    torch.testing.assert_close(*scores, rtol=0, atol=1e-5)
+def some_episodes(graph, **recipe):
+    recipe = Recipe(hidden_shares=[0.3], episodes_per_copy=10, **recipe)
+    episodes = draw_episodes([Source(graph)], recipe, 40, 4, np.random.default_rng(0))
+    assert len(episodes) == 40
+    return episodes
 
 
-def test_no_query_has_an_end_that_only_the_hidden_facts_mention():
-    graph = kgzl.KnowledgeGraph.from_labels(["arb", "bsc", "asc", "bsa"])
-    scene = SazrlPlus(graph, TINY_PLUS).context_for(1, "tail", graph.pairs("s")[:0]).scene
-    assert choose_queries(scene, graph.pairs("s"), 4)[1].tolist() == [[1, 0]]
+@pytest.mark.parametrize("new_share", [0, 1])
+def test_an_episode_asks_true_facts_that_its_copy_lacks(sample, new_share):
+    for copy, relation, anchors, answers, _ in some_episodes(
+        sample.train, new_share=new_share, thins=True
+    ):
+        assert copy.source.index.has_links(anchors, relation, answers).all()
+        assert not copy.index.has_links(anchors, relation, answers).any()
+        assert np.isin([anchors, answers], copy.entities).all()
+        assert copy.index.sizes[relation // 2] <= 10 or not new_share
+
+
+def test_a_hidden_pair_loses_all_of_its_links(sample):
+    def linked(**recipe):
+        return sum(
+            copy.index.has_links(anchors, relation, answers).sum()
+            for copy, _, anchors, answers, _ in some_episodes(sample.train, new_share=0, **recipe)
+            for relation in range(2 * len(sample.train.relations))
+        )
+
+    assert linked(hides_pairs=True) == 0 < linked()
+
+
+def test_spared_relations_never_play_new_ones(sample):
+    episodes = some_episodes(
+        sample.train, new_share=1, spared=range(2, len(sample.train.relations))
+    )
+    assert {episode.relation // 2 for episode in episodes} == {0, 1}
+
+
+def test_negatives_are_false_and_stand_for_all_other_entities(sample):
+    found = expected = 0
+    for episode in some_episodes(sample.train, new_share=0.5):
+        copy, relation, anchors, answers, _ = episode
+        profile = copy.index.profile(relation, 50)
+        evidence, reached = profile.gather(anchors, (SHORTLIST, 0), 0.01, keeps_reached=True)
+        contest = draw_contest(episode, profile, evidence, reached)
+        entities, rows = np.hstack([evidence.shortlist, contest.others]), np.arange(len(anchors))
+        assert (entities[rows, contest.target] == answers).all()
+        contest.log_weights[rows, contest.target] = LEFT_OUT
+        is_true = copy.source.index.has_links(anchors[:, None], relation, entities)
+        assert (contest.log_weights[is_true] == LEFT_OUT).all()
+        found += np.exp(contest.log_weights).sum()
+        expected += (~copy.source.index.has_links(anchors[:, None], relation, copy.entities)).sum()
+    assert found == pytest.approx(expected, rel=0.05)
 
 
 @pytest.mark.parametrize("shown", [0, 3])

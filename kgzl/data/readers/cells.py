@@ -68,7 +68,8 @@ class Cells(NamedTuple):
 
 def encode(columns: Sequence[Column], to_text: Callable[[Any], str] = as_text) -> Cells:
     """Cells get the same id if their text is the same, whatever their type or padding."""
-    if any(isinstance(column, list) for column in columns):
+    # Older versions of pyarrow crash on columns without rows.
+    if not len(columns[0]) or any(isinstance(column, list) for column in columns):
         values = list(itertools.chain.from_iterable(map(as_list, columns)))
         # Other types may have no hash, or be equal with different text, as True and 1 are.
         is_plain = set(map(type, values)) <= {str, int}

@@ -161,60 +161,6 @@ void subgraphs(const std::string& name, const std::vector<Triple>& queries,
   expect_same(name, cpu, gpu, fault);
 }
 
-// The CPU gives a walk's arrivals in the order in which it met them.
-void sort_arrivals(Results& results) {
-  if (results.count("error")) return;
-  auto* rows = reinterpret_cast<Arrival*>(results["arrivals"].data());
-  auto* probability = reinterpret_cast<float*>(results["probability"].data());
-  std::vector<std::tuple<int64_t, int64_t, float>> sorted;
-  for (size_t i = 0; i < results["probability"].size() / sizeof(float); ++i) {
-    sorted.emplace_back(rows[i].walk, rows[i].entity, probability[i]);
-  }
-  std::sort(sorted.begin(), sorted.end());
-  for (size_t i = 0; i < sorted.size(); ++i) {
-    std::tie(rows[i].walk, rows[i].entity, probability[i]) = sorted[i];
-  }
-}
-
-void walks(const std::string& name, const std::vector<Walk>& rows, int64_t hidden, Mass least_share,
-           Fault fault = Fault::kNone) {
-  constexpr int64_t kEntities = 400;
-  RandomAdjacency facts(kEntities, 0), examples(kEntities, 0);
-  for (Link& link : examples.links) link.relation = 2 * hidden + link.relation % 2;
-  for (RandomAdjacency* graph : {&facts, &examples}) {
-    for (int64_t e = 0; e < kEntities; ++e) {
-      std::sort(graph->links.begin() + graph->ptr[e], graph->links.begin() + graph->ptr[e + 1],
-                [](const Link& a, const Link& b) { return a.relation < b.relation; });
-    }
-  }
-  const auto call = [&](Machine& m, const Context& context) {
-    const WalkOptions options{kEntities,
-                              {m.put(facts.ptr), m.put(facts.links)},
-                              {m.put(examples.ptr), m.put(examples.links)},
-                              hidden,
-                              least_share};
-    (m.is_cuda ? cuda::random_walks : cpu::random_walks)(m.put(rows), rows.size(), options,
-                                                         context);
-  };
-  Results cpu = run(false, call);
-  sort_arrivals(cpu);
-  expect_same(name, cpu, run(true, call), fault);
-}
-
-void walk_cases() {
-  std::vector<Walk> mixed(24);
-  for (Walk& walk : mixed) {
-    walk.start = skewed(400);
-    for (int64_t& role : walk.route) role = int64_t(random_bits() % 6) - 2;
-  }
-  for (const int64_t hidden : {0, 1, 7}) walks("mixed routes", mixed, hidden, kWholeMass >> 14);
-  const std::vector<Walk> free{{0, {kAnyRole, kAnyRole, kAnyRole}}, {9, {kAnyRole, kAnyRole, 2}}};
-  walks("no cutoff", free, 1, 1);
-  walks("a cutoff that stops all", free, 1, kWholeMass);
-  walks("unknown roles", {{0, {INT64_MAX, 0, 0}}, {0, {INT64_MIN, 0, 0}}}, 0, 1);
-  walks("no walks", {}, 0, 1);
-}
-
 void similarity_cases(Measure measure) {
   const SimilarityOptions binned{INT64_MAX, measure, 5, false}, scaled{INT64_MAX, measure, 0, true};
   similarity("no graphs", {}, {0}, binned);
@@ -272,7 +218,6 @@ void fault_cases() {
              Fault::kResultTooLarge);
   bins("NaN", {1, NAN}, {0, 2}, 2, Fault::kNanWeight);
   subgraphs("bad query", {{400, 0, -1}}, {0, 1}, 2, 50, Fault::kQueryEntity);
-  walks("bad start", {{3, {0, 0, 0}}, {400, {0, 0, 0}}}, 0, 1, Fault::kWalkStart);
 }
 
 }  // namespace
@@ -285,7 +230,6 @@ int main(int, char** arguments) {
       {"wide", wide_cases},
       {"bins", bin_cases},
       {"subgraphs", subgraph_cases},
-      {"walks", walk_cases},
       {"faults", fault_cases},
   };
   groups.at(arguments[1])();

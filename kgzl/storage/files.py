@@ -1,6 +1,6 @@
 """Files of tensors, and what to say when one cannot be written or read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,6 +27,12 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     with safe_open(path, "pt") as file:
         names = file.keys()
         return {name: file.get_tensor(name).clone() for name in names}, file.metadata() or {}
+
+
+def all_finite(tensors: Iterable[Tensor]) -> bool:
+    """Looks only at each tensor's extremes, which takes no memory; a NaN shows in both."""
+    floats = (tensor for tensor in tensors if tensor.is_floating_point() and tensor.numel())
+    return all(extreme.isfinite() for tensor in floats for extreme in tensor.aminmax())
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,12 +13,18 @@ from kgzl import distributed
 from kgzl.data import KnowledgeGraph
 from kgzl.data.folders import new_folder, require_vacant
 from kgzl.data.readers.layout import Choice
-from kgzl.training.checksums import checksums, require_unchanged
-from kgzl.training.files import DAMAGE, describe_damage, read_tensors, write_tensors, writing
-from kgzl.training.identity import IDENTITY, was_trained_on
-from kgzl.training.state import all_finite
+from kgzl.storage.checksums import checksums, require_unchanged
+from kgzl.storage.files import (
+    DAMAGE,
+    all_finite,
+    describe_damage,
+    read_tensors,
+    write_tensors,
+    writing,
+)
+from kgzl.storage.identity import IDENTITY, was_trained_on
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, LABELS, TENSORS = "model.json", "labels.json", "tensors.safetensors"
 TEXT = "text.json"
 TRIPLES = "graph.triples"
@@ -34,6 +41,7 @@ class SavedModel:
     weights: dict[str, Tensor]
     text: dict[str, Any] = field(default_factory=dict)  # JSON, for models that read text
     columns: Choice | None = None
+    version: int = FORMAT_VERSION  # of the format that the weights and settings are in
 
     def write(self, folder: Path) -> None:
         """Makes a folder that is either whole or absent."""
@@ -48,7 +56,7 @@ class SavedModel:
             (draft / TEXT).write_text(json.dumps(self.text) + "\n")
         write_tensors(draft / TENSORS, {**self.weights, TRIPLES: self.graph.triples})
         manifest = {
-            "format_version": FORMAT_VERSION,
+            "format_version": self.version,
             "model": self.kind,
             "config": self.config,
             "columns": self.columns,
@@ -58,6 +66,20 @@ class SavedModel:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
+        """Reads again if another process replaced the model meanwhile, so it never mixes two."""
+        while True:
+            before = _stamp(folder)
+            try:
+                saved = cls._read_once(folder)
+            except (ValueError, FileNotFoundError):
+                if _stamp(folder) == before:
+                    raise
+            else:
+                if _stamp(folder) == before:
+                    return saved
+
+    @classmethod
+    def _read_once(cls, folder: Path) -> Self:
         if not _find(folder, MANIFEST).is_file():
             if (folder / WORK).is_dir():
                 raise FileNotFoundError(
@@ -89,7 +111,8 @@ class SavedModel:
 
     @classmethod
     def _read_content(cls, folder: Path, manifest: dict[str, Any]) -> Self:
-        has_checksums = "checksums" in manifest  # the first release wrote none
+        # The first release wrote no checksums.
+        has_checksums = "checksums" in manifest or manifest["format_version"] > 1
         has_text = TEXT in manifest["checksums"] if has_checksums else _find(folder, TEXT).exists()
         if has_checksums:
             require_unchanged(_content_files(folder, has_text), manifest)
@@ -102,7 +125,9 @@ class SavedModel:
         if not has_checksums and _contradicts_run(folder, graph, text):
             raise ValueError(f"the labels and triples are not those that {IDENTITY} records")
         kind, config = _field(manifest, "model", str), _field(manifest, "config", dict)
-        return cls(kind, config, graph, weights, text, manifest.get("columns"))
+        return cls(
+            kind, config, graph, weights, text, manifest.get("columns"), manifest["format_version"]
+        )
 
 
 def holds_model(folder: Path) -> bool:
@@ -113,6 +138,11 @@ def holds_model(folder: Path) -> bool:
         return False
 
 
+def is_model_folder(path: Path) -> bool:
+    """Whether the path is meant as a model and not as data, even if it is damaged or unfinished."""
+    return any((path / name).exists() for name in (MANIFEST, TENSORS, WORK))
+
+
 def damaged(folder: Path, cause: Exception) -> ValueError:
     return ValueError(f"{folder} is damaged or not a kgzl model ({describe_damage(cause)}).")
 
@@ -121,6 +151,18 @@ def _find(folder: Path, name: str) -> Path:
     """A model is whole at every moment of its arrival, even if that was cut short."""
     arriving = folder / ARRIVING / name
     return arriving if arriving.exists() else folder / name
+
+
+def _stamp(folder: Path) -> list[tuple[int, int] | None]:
+    """Changes whenever a file of the model arrives, moves up or goes."""
+    stamps: list[tuple[int, int] | None] = []
+    for place, name in product((folder / ARRIVING, folder), (MANIFEST, LABELS, TENSORS, TEXT)):
+        try:
+            status = (place / name).stat()
+            stamps.append((status.st_ino, status.st_mtime_ns))
+        except OSError:
+            stamps.append(None)
+    return stamps
 
 
 def _content_files(folder: Path, has_text: bool) -> dict[str, Path]:

@@ -13,18 +13,29 @@ from torch import Tensor
 from kgzl.data import Dataset, KnowledgeGraph
 
 IDENTITY = "run.json"
-RUN_VERSION = 1  # of everything in a checkpoint, a learner's own state included
+RUN_VERSION = 2  # of everything in a checkpoint, a learner's own state included
 
 Identity = dict[str, Any]
 
 
-def identify_run(kind: str, config: Any, dataset: Dataset, device: torch.device) -> Identity:
+def identify_run(kind: str, config: Any, data: dict[str, str], device: torch.device) -> Identity:
+    """`data` has a summary for each part of the data."""
+    return {
+        "run_version": RUN_VERSION,
+        "device": device.type,
+        "model": kind,
+        "settings": dataclasses.asdict(config),
+        "data": data,
+    }
+
+
+def summarise_data(dataset: Dataset) -> dict[str, str]:
     """Data counts by its content, so its files may move. The test split plays no part."""
-    data = {"train split": _summary(dataset.train)}
+    data = {"train split": summarise(dataset.train)}
     if "valid" in dataset.splits:
-        data["valid split"] = _summary(dataset.split("valid"))
+        data["valid split"] = summarise(dataset.split("valid"))
         if len(false := dataset.false_triples("valid")):
-            data["set of false valid triples"] = _summary(false)
+            data["set of false valid triples"] = summarise(false)
         if lists := (own := dataset.candidate_lists("valid")).lists:
             checksum = digest(own.entities, list(lists), *map(torch.from_numpy, lists.values()))
             data["set of candidate lists"] = f"{len(lists):,} queries, checksum {checksum}"
@@ -35,13 +46,7 @@ def identify_run(kind: str, config: Any, dataset: Dataset, device: torch.device)
     ):
         if table:
             data[f"{name} table"] = f"{len(table):,} ids, checksum {digest(table)}"
-    return {
-        "run_version": RUN_VERSION,
-        "device": device.type,
-        "model": kind,
-        "settings": dataclasses.asdict(config),
-        "data": data,
-    }
+    return data
 
 
 def differences(before: Identity, now: Identity, finished: bool) -> list[str]:
@@ -63,7 +68,7 @@ def was_trained_on(identity: Identity, graph: KnowledgeGraph, may_have_more: boo
     if may_have_more:
         size = int(re.findall(r"([\d,]+) entities", summary)[0].replace(",", ""))
         graph = dataclasses.replace(graph, entities=graph.entities[:size])
-    return _summary(graph) == summary
+    return summarise(graph) == summary
 
 
 def digest(*parts: object) -> str:
@@ -77,7 +82,7 @@ def digest(*parts: object) -> str:
     return checksum.hexdigest()[:16]
 
 
-def _summary(graph: KnowledgeGraph) -> str:
+def summarise(graph: KnowledgeGraph) -> str:
     checksum = digest(list(graph.entities), list(graph.relations), graph.triples)
     return f"{graph.describe()}, checksum {checksum}"
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+namespace kgzl::evidence {
+
+// Adds GraphIndex and RelationProfile to the extension.
+void bind(pybind11::module_ module);
+
+}  // namespace kgzl::evidence
