@@ -72,7 +72,7 @@ def draw_episodes(
     episodes: list[Episode] = []
     fruitless = 0
     while len(episodes) < count and fruitless < MOST_FRUITLESS_COPIES:
-        source = sources[random.integers(len(sources))]
+        source = sources[int(random.integers(len(sources)))]
         found = _episodes_of_a_copy(source, recipe, queries, random)
         episodes += found
         fruitless = 0 if found else fruitless + 1

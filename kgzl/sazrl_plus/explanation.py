@@ -8,11 +8,12 @@ from kgzl.data import KnowledgeGraph
 from kgzl.ops.graph_index import NONE, Evidence
 from kgzl.prediction.explanations import Resemblance, SupportingPath
 from kgzl.sazrl_plus import features
-from kgzl.sazrl_plus.scorer import AskedRelation, Scorer
+from kgzl.sazrl_plus.scorer import SHORTLIST, AskedRelation, Scorer
 
 RELATIONS_SHOWN = PATHS_SHOWN = 3
 PATHS_TRIED = 4  # for each answer
 LEAST_GAIN = 0.1  # below this, a path matters no more than the degrees that its facts add
+FARTHEST_BEHIND = 3.0  # in score, of a good answer from the best new one
 
 ONE_STEP = features.column(features.CANDIDATE, "walk_1")
 DEGREE = features.column(features.ANCHOR, "degree")
@@ -52,11 +53,13 @@ def supporting_paths(
 def similar_relations(
     scorer: Scorer, asked: AskedRelation, anchor: int, relations: Sequence[str]
 ) -> tuple[Resemblance, ...]:
-    """Returns the anchor's relations whose links add most to the best answer that they reach."""
+    """Returns the anchor's relations whose links add most to a good answer."""
     shortlist = next(scorer.shortlists(asked, np.array([anchor]), with_known=True))
     evidence, scores = shortlist.evidence, shortlist.scores[0].cpu().numpy()
     links, hits = evidence.links[0], evidence.hits[0, :, 0]
     is_other_link = (links != NONE) & (links // 2 != asked.profile.relation // 2)
+    # What a link adds to a hopeless candidate says nothing about the relation.
+    hits = hits * (scores >= scores[:SHORTLIST].max() - FARTHEST_BEHIND)
     if not len(rules := np.flatnonzero(is_other_link & hits.any(axis=1))):
         return ()
     rows, slots = np.arange(len(rules)), np.where(hits[rules] > 0, scores, -np.inf).argmax(axis=1)
