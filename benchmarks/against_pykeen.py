@@ -24,7 +24,6 @@ from workloads import write_triples
 
 import kgzl
 from kgzl.sazrl import Sazrl
-from kgzl.sazrl_plus import SazrlPlus
 
 QUERIES, BATCH_SIZES = 200, (1, 8)  # PyKEEN gets the better; 32 would need 8 GB for the last input
 
@@ -57,7 +56,7 @@ def common_work(path: Path) -> Iterator[tuple[str, Work, float]]:
     yield "split", lambda: kgzl.split(graph, "triple", valid=0.1, test=0.1), theirs
 
     data = kgzl.split(graph, "triple", valid=0, test=QUERIES).dataset
-    models = Sazrl(data.train, kgzl.SazrlConfig()), SazrlPlus(data.train, kgzl.SazrlPlusConfig())
+    models = Sazrl(data.train, kgzl.SazrlConfig()), kgzl.pretrained(data.train)
     width, facts = kgzl.SazrlConfig().entity_dim, data.split("test").to_labels()
     distmult = DistMult(triples_factory=factory, embedding_dim=width, random_seed=0).eval()
     rank = partial(

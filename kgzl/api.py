@@ -327,7 +327,7 @@ def classify(
     with distributed.shared_refusals():
         dataset = load_dataset_for(model, data, columns, encoding)
         if isinstance(model, Model):
-            model = model.covering(dataset, split)
+            model = model.snapshot().covering(dataset, split)
     return evaluation.classify(model, dataset, split)
 
 

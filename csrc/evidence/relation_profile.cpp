@@ -41,7 +41,9 @@ std::vector<Pair> sample_facts(const GraphView& graph, Id relation,
     const int64_t wanted = (2 * taken + 1) * size / (2 * count);
     while (passed + static_cast<int64_t>(anchor->weight) <= wanted)
       passed += static_cast<int64_t>(anchor++->weight);
-    facts.push_back({anchor->id, graph.targets(anchor->id, relation)[wanted - passed]});
+    // A float may have rounded the anchor's count up.
+    const Span<Id> answers = graph.targets(anchor->id, relation);
+    facts.push_back({anchor->id, answers[std::min<int64_t>(wanted - passed, answers.size() - 1)]});
   }
   std::sort(facts.begin(), facts.end(), [](const Pair& a, const Pair& b) {
     return scramble(key_of(a.anchor, a.answer) + 1) < scramble(key_of(b.anchor, b.answer) + 1);

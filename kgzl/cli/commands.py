@@ -22,7 +22,7 @@ from kgzl.storage.saved_model import is_model_folder
 
 def train(arguments: Namespace) -> None:
     config = api.configure(arguments.model, arguments.preset, _settings(arguments))
-    dataset = _load_together(load_dataset, arguments).without_test()
+    dataset = _load_together(load_dataset, arguments.data, arguments).without_test()
     options = pick(arguments, "device", "resume", "overwrite", "tensorboard")
     model = api.train(dataset, config, arguments.out, **options)
     if "valid" not in dataset.splits:
@@ -49,12 +49,15 @@ def update(arguments: Namespace) -> None:
 
 
 def evaluate(arguments: Namespace) -> None:
-    if arguments.data is None:
-        if is_model_folder(Path(arguments.folder)):
-            raise ValueError(f"{arguments.folder} is a model; give the data to evaluate it on too.")
-        arguments.data = arguments.folder
-    model = _open_model(arguments)
-    dataset, split = _load_together(partial(load_dataset_for, model), arguments), arguments.split
+    if arguments.data is not None:
+        model = _open_model(arguments)
+        dataset = _load_together(partial(load_dataset_for, model), arguments.data, arguments)
+    elif is_model_folder(Path(arguments.folder)):
+        raise ValueError(f"{arguments.folder} is a model; give the data to evaluate it on too.")
+    else:
+        dataset = _load_together(load_dataset, arguments.folder, arguments)
+        model = api.pretrained(dataset, device=arguments.device)
+    split = arguments.split
     ranking = pick(arguments, "all_entities", "direction", "examples")
     groups = ["per_direction", "per_category", "per_novelty"] * arguments.breakdown
     if len(dataset.false_triples(split)) and not (groups or any(ranking.values())):
@@ -127,10 +130,10 @@ def _open_model(arguments: Namespace) -> Model:
     return api.open_model(arguments.folder, **pick(arguments, "device", "columns", "encoding"))
 
 
-def _load_together(load: Callable[..., Dataset], arguments: Namespace) -> Dataset:
+def _load_together(load: Callable[..., Dataset], data: str, arguments: Namespace) -> Dataset:
     distributed.join()  # first, or the others would wait for a process that lacks the data
     with distributed.shared_refusals():
-        return load(arguments.data, arguments.columns, arguments.encoding)
+        return load(data, arguments.columns, arguments.encoding)
 
 
 def _rank(model: Model, dataset: Dataset, split: str, **options: Any) -> tuple[Result, Result]:

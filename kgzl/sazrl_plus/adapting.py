@@ -1,6 +1,7 @@
 """Adapts pre-trained weights to one graph, and keeps the result only if it answers better."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -26,6 +27,7 @@ from kgzl.training.trial import hold_out
 
 CHECKED_TRIPLES = 1000  # of each kind, after each epoch
 FEW_EXAMPLES = 5
+FEWEST_NEW_RELATIONS = 20  # in a valid split that needs no held-out ones beside it
 LEAST_GAIN = 0.002  # in MRR; a smaller one is as likely to be luck
 TRIPLES_PER_EPISODE = 20
 FEWEST_COPIES, MOST_COPIED_FACTS = 4, 4_000_000  # in one epoch
@@ -64,33 +66,35 @@ def adapt(dataset: Dataset, config: SazrlPlusConfig, device: torch.device, run: 
         run.require_same_encoder(
             config.encoder, model.reader.tokenizer.definition, model.reader.encoder
         )
-    checks = {check.kind: check for check in _checks(model, dataset)}
-    if is_pretrained and not {"seen", "new"} <= checks.keys():
-        lacking = "relations" if "seen" in checks else "facts"
+    # The shipped weights read no names, so a model that is to read them must be trained.
+    is_pretrained = is_pretrained and not config.use_names
+    checks = list(_checks(model, dataset))
+    kinds = Counter(check.kind for check in checks)
+    if is_pretrained and not (kinds["seen"] and kinds["new"]):
+        lacking = "relations" if kinds["seen"] else "facts"
         run.progress.say(
             f"Too few {lacking} can be held out to check adapting; keeping the pre-trained weights"
         )
         return model
 
-    graph = _shown_graph(checks.get("seen"), dataset)
+    graph = _shown_graph(checks, "seen", dataset)
     count = min(config.episodes_per_epoch, math.ceil(len(graph) / TRIPLES_PER_EPISODE))
     recipe = _recipe(dataset, checks, count)
 
     def score(figures: dict[str, float]) -> float:
         """Each kind of query counts as much as it does in training."""
-        weights = [
-            1 - recipe.new_share if kind == "seen" else recipe.new_share / 2 for kind in checks
-        ]
-        return fmean([figures[check.name] for check in checks.values()], weights)
+        shares = dict.fromkeys(kinds, recipe.new_share / 2) | {"seen": 1 - recipe.new_share}
+        weights = [shares[check.kind] / kinds[check.kind] for check in checks]
+        return fmean([figures[check.name] for check in checks], weights)
 
-    measure = partial(_measure, list(checks.values()))
+    measure = partial(_measure, checks)
     start = measure() if is_pretrained else {}
     score_to_beat = score(start) + LEAST_GAIN if start else -math.inf
     validation = Validation(measure, config.patience, score, score_to_beat) if checks else None
     trainer = Trainer(model, [Source(graph)], recipe, count)
     epoch = run_epochs(config.epochs, trainer, validation, run)
     model.scorer.forget()
-    for check in checks.values() if start else ():
+    for check in checks if start else ():
         adapted = f", {run.log.rows[epoch - 1][key_of(check.name)]:.4f} adapted" if epoch else ""
         run.progress.say(
             f"{TITLES[check.kind]}: {check.split} MRR {start[check.name]:.4f} pre-trained{adapted}"
@@ -99,15 +103,17 @@ def adapt(dataset: Dataset, config: SazrlPlusConfig, device: torch.device, run: 
 
 
 def _checks(model: SazrlPlus, dataset: Dataset) -> Iterator[Check]:
-    """Takes each kind of query from the `valid` split if it has them, or else from `train`."""
+    """Takes each kind of query from the `valid` split if it has enough, or else from `train`."""
     has_valid = "valid" in dataset.splits
     in_valid = dataset.split("valid").relations if has_valid else ()
     judged = model.covering(dataset, "valid") if has_valid else model
     for unit, kinds in KINDS_BY_UNIT.items():
         wanted = {r for r in in_valid if bool(judged.count_known(r)[0]) == (unit == "triple")}
-        if found := list(_checks_on("valid", kinds, judged, dataset, wanted)) if wanted else []:
-            yield from found
-        elif held_out := _hold_out(dataset, unit):
+        found = list(_checks_on("valid", kinds, judged, dataset, wanted)) if wanted else []
+        yield from found
+        # Each new relation is one task, so a few of them say little however many triples they have.
+        is_enough = found and (unit == "triple" or len(wanted) >= FEWEST_NEW_RELATIONS)
+        if not is_enough and (held_out := _hold_out(dataset, unit)):
             yield from _checks_on("held-out", kinds, model.over(held_out.train), held_out, None)
 
 
@@ -138,9 +144,10 @@ def _checks_on(
             yield Check(split, kind, model, evaluator)
 
 
-def _shown_graph(check: Check | None, dataset: Dataset) -> KnowledgeGraph:
-    """Returns the `train` split, less whatever the check holds out of it."""
-    return check.model.graph if check and check.split == "held-out" else dataset.train
+def _shown_graph(checks: list[Check], kind: str, dataset: Dataset) -> KnowledgeGraph:
+    """Returns the `train` split, less whatever is held out of it for this kind of query."""
+    graphs = (check.model.graph for check in checks if check[:2] == ("held-out", kind))
+    return next(graphs, dataset.train)
 
 
 def _measure(checks: list[Check]) -> dict[str, float]:
@@ -156,18 +163,21 @@ def _measure(checks: list[Check]) -> dict[str, float]:
     return figures | {check.name: results[check].mrr for check in checks}
 
 
-def _recipe(dataset: Dataset, checks: dict[str, Check], count: int) -> Recipe:
+def _recipe(dataset: Dataset, checks: list[Check], count: int) -> Recipe:
     """Makes the training queries like those of the `valid` split."""
-    graph, in_valid = dataset.train, {kind for kind in checks if checks[kind].split == "valid"}
+    graph, in_valid = (
+        dataset.train,
+        {check.kind: check for check in checks if check.split == "valid"},
+    )
     new_share = NEW_SHARES["seen" in in_valid, "new" in in_valid]
-    spared = np.setdiff1d(graph.rows[:, 1], _shown_graph(checks.get("new"), dataset).rows[:, 1])
+    spared = np.setdiff1d(graph.rows[:, 1], _shown_graph(checks, "new", dataset).rows[:, 1])
     copies = np.clip(MOST_COPIED_FACTS // len(graph), FEWEST_COPIES, 4 * FEWEST_COPIES)
     return Recipe(
         new_share=new_share,
         hidden_shares=[0.08],
         episodes_per_copy=math.ceil(count / copies),
         hides_pairs="seen" in in_valid
-        and _avoids_linked_pairs(checks["seen"].model.graph, dataset.split("valid")),
+        and _avoids_linked_pairs(in_valid["seen"].model.graph, dataset.split("valid")),
         spared=list(spared),
     )
 

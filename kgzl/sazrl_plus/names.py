@@ -4,6 +4,7 @@ import dataclasses
 import math
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -29,6 +30,7 @@ from kgzl.text.legibility import require_readable
 
 LONGEST_NAME, LONGEST_WORD, MOST_TOKENS = 400, 20, 48
 PREFIX = "names."  # before the encoder's weights in a saved model
+NAMES_KEPT = 16  # since reading a new one takes a pass of the encoder
 FACTS = features.column(features.RELATION, "facts")
 NAMESPACE = re.compile(r"^(\w+://\S*[/#]|\S*[:#])(?=\S+$)")
 BOUNDARY = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
@@ -110,8 +112,9 @@ class GraphNames:
         self.links = csr_array((np.ones(2 * len(graph), np.float32), places), shape).log1p()
         holders = np.bincount(self.links.indices, minlength=shape[1])
         self.rarity = np.log((shape[0] + 2) / (holders + 1), dtype=np.float32)
+        self.evidence = lru_cache(NAMES_KEPT)(self._evidence)
 
-    def evidence(self, profile: RelationProfile, name: str = "") -> "NameEvidence":
+    def _evidence(self, profile: RelationProfile, name: str = "") -> "NameEvidence":
         """`name` is read only if the relation is new."""
         relation, asks_head = divmod(profile.relation, 2)
         if relation < len(self._seen):

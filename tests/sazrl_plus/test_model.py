@@ -11,6 +11,7 @@ from kgzl.sazrl_plus.pretraining import SHIPPED_FOLDER
 from kgzl.sazrl_plus.scorer import LEADERS, Scorer
 from tests.conftest import TINY_PLUS
 from tests.sazrl.test_leaks import same_weights
+from tests.sazrl_plus.families import families
 
 CHAIN = [(f"n{i}", "next", f"n{i + 1}") for i in range(300)]
 
@@ -163,3 +164,11 @@ def test_likeness_knows_which_half_is_the_answer():
     assert tails.tolist() == pytest.approx([2, 0])
     assert heads.tolist() == pytest.approx([0, 2])
     assert not likeness(seen[0], seen, 0, "tail")[:2].any()
+
+
+def test_names_are_learned_even_where_adapting_cannot_be_checked(tiny_encoder):
+    graph, options = families(12)[0], {"use_names": True, "encoder": tiny_encoder}
+    model = kgzl.train(graph, progress=False, **options)
+    assert not torch.equal(all_scores(model, "works in"), all_scores(model, "born in"))
+    with pytest.raises(ValueError, match="cannot read names"):
+        kgzl.pretrained(graph, **options)

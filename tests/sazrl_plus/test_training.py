@@ -58,6 +58,8 @@ def test_seen_and_new_relations_are_reported_apart(sample, tmp_path, capsys):
         "valid_few_shot_mrr",
         "held_out_mrr",
         "held_out_seen_mrr",
+        "held_out_new_mrr",
+        "held_out_few_shot_mrr",
     }
     assert metrics(tmp_path)[0].keys() == figures | {"phase", "epoch", "loss"}
     said = capsys.readouterr().err
