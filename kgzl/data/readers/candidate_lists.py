@@ -1,5 +1,7 @@
 """Reads the `*_candidates.json` files of ZSGAN and SAZRL, which give each query its own list."""
 
+import codecs
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,7 +55,8 @@ def _stream_lists(path: Path) -> Iterator[tuple[str, list[Any]]]:
     """Each list with its key, whether or not the keys are nested under their relation."""
     import ijson
 
-    blocks = read_blocks(path, BLOCK_BYTES)
+    rest = read_blocks(path, BLOCK_BYTES)
+    blocks = itertools.chain([next(rest, b"").removeprefix(codecs.BOM_UTF8)], rest)
     file = SimpleNamespace(read=lambda size: next(blocks, b"") if size else b"")
     events, key = ijson.basic_parse(file), ""
     try:

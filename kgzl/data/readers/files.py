@@ -90,7 +90,8 @@ def read_utf8(path: Path, encoding: str | None) -> bytes:
     except UnicodeDecodeError as error:
         raise _not_text(path, encoding, data[: error.start].decode(encoding, "replace")) from None
     if "\0" in text:  # as in UTF-16 without its mark, which is also valid UTF-8
-        raise _not_text(path, encoding, text[: text.index("\0")])
+        before = text[: text.index("\0")]
+        raise _not_text(path, encoding, before, ", as it holds a NUL character; remove that, or")
     if encoding != "UTF-8" or "\ufeff" in text:
         data = text.replace("\ufeff", "").encode()  # joined files have byte-order marks inside
     return _with_unix_line_ends(data)
@@ -100,10 +101,10 @@ def _with_unix_line_ends(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-def _not_text(path: Path, encoding: str, text_before: str) -> ValueError:
+def _not_text(path: Path, encoding: str, text_before: str, detail: str = ";") -> ValueError:
     line = _with_unix_line_ends(text_before.encode()).count(b"\n") + 1
     cause = (
-        f"this is not text in {encoding}; save the file as UTF-8, or name the encoding that all "
-        "of it is in with --encoding (encoding= in Python), such as cp1252, cp1251 or gb18030"
+        f"this is not text in {encoding}{detail} save the file as UTF-8, or name the encoding that "
+        "all of it is in with --encoding (encoding= in Python), such as cp1252, cp1251 or gb18030"
     )
     return fault(path, cause, f"line {line}")

@@ -28,6 +28,7 @@ class Grid:
         unit: what those numbers count.
         cell_name: what messages call the cells.
         is_delimited: whether it was delimited text, whose writers escape some labels.
+        has_hash_signs: whether it was delimited text with a #, as a failed formula has.
         notes: what the format left out.
     """
 
@@ -39,6 +40,7 @@ class Grid:
     unit: str = "row"
     cell_name: str = "cells"
     is_delimited: bool = False
+    has_hash_signs: bool = False
     notes: tuple[str, ...] = ()
     _encoded: dict[tuple[int, ...], Cells] = field(default_factory=dict, init=False)
 

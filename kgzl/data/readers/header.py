@@ -45,6 +45,7 @@ def _find_known_titles(grid: Grid, layout: Layout) -> Header | None:
         if not (named := layout.as_header(cells)) or _is_a_fact(grid, layout, cells):
             continue
         above = [other for other in grid.top[:index] if not other[1][0].startswith("#")]
+        above = list(itertools.filterfalse(_names_separator, above))
         # In a bare list, only a blank line tells a header from a label such as "entity".
         if len(cells) == 1 and layout.unnamed and above and above[-1][0] == row - 1:
             continue
@@ -103,8 +104,9 @@ def _with_and_without_first_row(grid: Grid, layout: Layout) -> tuple[Header, Hea
     """Describes the table with its first row as data, and with that row as a header."""
     if grid.titles:
         return (Header({}, len(grid.titles), grid.titles),) * 2
-    has_comments = grid.unit == "line" and layout.min_width > 1
-    comments = list(itertools.takewhile(_is_comment, grid.top)) if has_comments else []
+    has_comments = layout.min_width > 1
+    is_skipped = _is_comment if has_comments else _names_separator
+    comments = list(itertools.takewhile(is_skipped, grid.top)) if grid.unit == "line" else []
     rows = grid.top[len(comments) :]
     bare = Header({}, _usual_width(rows), (), comments[-1][0] if comments else -1, len(comments))
     if not rows:
@@ -238,6 +240,12 @@ def _is_comment(row: Row) -> bool:
     """
     start, *rest = row[1]
     return start == "#" or (start.startswith(("#", "sep=")) and not any(rest))
+
+
+def _names_separator(row: Row) -> bool:
+    """Tells whether this is a first line such as `sep=;`, split at that separator or not."""
+    index, (start, *rest) = row
+    return index == 0 and start.rstrip(",;|") == "sep=" and not any(rest)
 
 
 def _usual_width(rows: list[Row]) -> int:

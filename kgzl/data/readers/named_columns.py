@@ -7,14 +7,13 @@ from kgzl.data.readers.grid import Grid
 from kgzl.data.readers.layout import Header, Layout
 from kgzl.data.readers.titles import (
     DIRECTIONS,
-    FALSE_WORDS,
     PARTS,
     QUALIFIERS,
-    TRUE_WORDS,
     TYPE_COLUMNS,
     is_vague,
     stem_of,
     title_key,
+    truth_of,
     type_titles,
 )
 
@@ -89,7 +88,7 @@ def qualifiers(grid: Grid, layout: Layout, header: Header) -> dict[str, int]:
 def may_be_relation(grid: Grid, header: Header, position: int) -> bool:
     """Tells whether a column holds more than Gephi's directions or a label's true and false."""
     if header.titles and title_key(header.titles[position]) in ("label", "kind"):
-        return not set(words_below(grid, header, position)) <= TRUE_WORDS | FALSE_WORDS
+        return None in map(truth_of, words_below(grid, header, position))
     return not _holds_directions(grid, header, position)
 
 

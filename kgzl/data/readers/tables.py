@@ -10,9 +10,12 @@ from kgzl.data.readers.formats import Source, read_grid
 from kgzl.data.readers.grid import note
 from kgzl.data.readers.header import find_header
 from kgzl.data.readers.layout import Layout
-from kgzl.data.readers.titles import TYPE_COLUMNS
+from kgzl.data.readers.titles import PARTS, TYPE_COLUMNS
 
 MAY_BE_TRIMMED = ("negated", "node", *TYPE_COLUMNS.values())  # these may be empty
+SPREADSHEET_ERRORS = frozenset(
+    ["#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"]
+)
 
 
 class Table:
@@ -41,6 +44,8 @@ class Table:
             self.cells = unescape(self.cells, self.header.titles)
         self._check_lengths()
         self._check_cells()
+        if grid.has_hash_signs:
+            self._check_formulas()
         self.notes = (*note(self.header.title_rows, "title row"), *skipped, *grid.notes)
 
     def __len__(self) -> int:
@@ -125,3 +130,15 @@ class Table:
             raise self._incomplete(f"the {name} is empty", row)
         [value] = as_list(take(self._grid.column(self.header.positions[name]), self._rows[[row]]))
         raise self.error(f"the {name} is {value!r:.60}, not text or an exact number", row)
+
+    def _check_formulas(self) -> None:
+        """Refuses failed formulas, which would otherwise join unrelated rows in one entity."""
+        if SPREADSHEET_ERRORS.isdisjoint(self.cells.texts):
+            return
+        is_error = np.array([text in SPREADSHEET_ERRORS for text in self.cells.texts], dtype=bool)
+        is_label = np.isin(self.names, [*self.layout.filled, *PARTS])
+        if (is_wrong := is_error[self.cells.ids] & is_label[:, None]).any():
+            row, column = np.argwhere(is_wrong.T)[0]
+            value = self.cells.texts[self.cells.ids[column, row]]
+            cause = f"the {self.names[column]} is {value}, which a spreadsheet writes where a "
+            raise self.error(f"{cause}formula fails; correct the cell, or remove the row", row)

@@ -54,13 +54,16 @@ QUALIFIERS = {
     "node": ("_labels",),
 }
 TYPE_COLUMNS = {"head": "head type", "tail": "tail type"}
-TRUE_WORDS = {"1", "1.0", "true", "yes"}
-FALSE_WORDS = {"-1", "-1.0", "0", "0.0", "false", "no"}
+TRUTH_WORDS = {"true": True, "yes": True, "false": False, "no": False}
 DIRECTIONS = {"directed", "undirected", "mixed"}
 
 # Neo4j writes name:FIELD(id space), and name:type for a property.
 _NEO4J_FIELD = re.compile(r"[^:]*(:(?:start_id|end_id|type))(?:\((.*)\))?", re.IGNORECASE)
 _NEO4J_TYPE = re.compile(r":(boolean|string|int|long)$")
+# 1, 0 and -1, in the ways that spreadsheets and number formats write them.
+_TRUTH_NUMBER = re.compile(
+    r"(?:(\+?1)|[-+\u2212\u2013]?0|[-\u2212\u2013]1)(?:[.,]0*)?(?:e[-+]?0+)?"
+)
 _ENDING = re.compile("(?<=.)(id|entity|node|name|index)$")
 
 
@@ -84,6 +87,13 @@ def names_relation(title: str) -> bool:
 
 def is_vague(title: str) -> bool:
     return title_key(title) in _VAGUE_KEYS
+
+
+def truth_of(cell: str) -> bool | None:
+    """Returns what a cell says of its row, or None if it says neither true nor false."""
+    word = cell.casefold()
+    number = _TRUTH_NUMBER.fullmatch(word)
+    return bool(number[1]) if number else TRUTH_WORDS.get(word)
 
 
 def stem_of(title: str) -> str:

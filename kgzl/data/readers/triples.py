@@ -12,15 +12,15 @@ from kgzl.data.readers.layout import Choice, Layout, Settled
 from kgzl.data.readers.tables import Table
 from kgzl.data.readers.titles import (
     CONVENTIONS,
-    FALSE_WORDS,
     PARTS,
     QUALIFIERS,
     TITLES,
-    TRUE_WORDS,
     TYPE_COLUMNS,
     id_space,
+    truth_of,
 )
 
+MOST_VERDICTS = 4  # a label column with more values, and no false one, is taken for free text
 TRIPLES = Layout(
     {**TITLES, **QUALIFIERS},
     headers=[PARTS],
@@ -67,12 +67,30 @@ def facts_in(table: Table) -> Facts:
 def false_rows(table: Table) -> np.ndarray:
     """[rows] whether each is negated, or labelled false as in triple classification sets."""
     is_false = np.zeros(len(table), dtype=bool)
-    if "label" in table.names and (is_false := _rows_among(table, "label", FALSE_WORDS)).any():
-        _require_among(table, "label", TRUE_WORDS | FALSE_WORDS)
+    if "label" in table.names:
+        is_true, is_false = _true_and_false(table, "label")
+        if is_false.any():
+            _require_clear(table, "label", is_true | is_false)
+        elif is_true.any() and np.count_nonzero(np.bincount(table.ids("label"))) <= MOST_VERDICTS:
+            # The other values may be this file's words for false.
+            _require_clear(table, "label", is_true | _rows_among(table, "label", {""}))
     if "negated" in table.names:
-        _require_among(table, "negated", TRUE_WORDS | FALSE_WORDS | {""})
-        is_false |= _rows_among(table, "negated", TRUE_WORDS)
+        is_negated, is_plain = _true_and_false(table, "negated")
+        _require_clear(
+            table, "negated", is_negated | is_plain | _rows_among(table, "negated", {""})
+        )
+        is_false |= is_negated
     return is_false
+
+
+def _true_and_false(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Returns [rows] whether each cell of a column says true, and whether it says false."""
+    ids, texts = table.ids(name), table.cells.texts
+    used = np.flatnonzero(np.bincount(ids)).tolist()
+    # Free text is slow to match, and most of it has spaces.
+    truths = {i: truth_of(texts[i]) for i in used if " " not in texts[i]}
+    true, false = ([i for i in truths if truths[i] is wanted] for wanted in (True, False))
+    return np.isin(ids, true), np.isin(ids, false)
 
 
 def _rows_among(table: Table, name: str, words: set[str]) -> np.ndarray:
@@ -81,13 +99,14 @@ def _rows_among(table: Table, name: str, words: set[str]) -> np.ndarray:
     return np.isin(ids, [i for i in used if table.cells.texts[i].casefold() in words])
 
 
-def _require_among(table: Table, name: str, words: set[str]) -> None:
-    if not (is_clear := _rows_among(table, name, words)).all():
+def _require_clear(table: Table, name: str, is_clear: np.ndarray) -> None:
+    if not is_clear.all():
         row = int(is_clear.argmin())
         value = table.cells.texts[table.ids(name)[row]]
         raise table.error(
             f"the {'label' if name == 'label' else 'negation'} {value!r} is neither true nor "
-            "false; rename the column if it does not say which rows are false",
+            "false; write one of those, or rename the column if it does not say which rows are "
+            "false",
             row,
         )
 

@@ -24,6 +24,7 @@ PARSERS = (True, 2**22), (False, 2**22), (False, 2**30)
 QUOTED = '"(?:[^"]++|"")*+"'
 # A quote, with the rest of its cell if that is quoted whole.
 QUOTE_BETWEEN_TABS = re.compile(rb'"(?:(?<![^\t\n]")((?:[^"]++|"")*+)"(?![^\t\n]))?')
+QUOTED_IN_CSV = re.compile(f"(?<![^,;|\n]) *{QUOTED} *(?![^,;|\n])")
 
 
 class Dialect(NamedTuple):
@@ -57,6 +58,7 @@ def read(path: Path, layout: Layout, encoding: str | None) -> Grid:
     columns, lengths = _parse_uneven(path, data, dialect, widths)
     cell_name = f"{SEPARATORS[dialect.separator]}-separated cells"
     grid = Grid(str(path), columns, lengths, unit="line", cell_name=cell_name, is_delimited=True)
+    grid = dataclasses.replace(grid, has_hash_signs=b"#" in data)
     if len(grid) < line_count:
         return _with_cells_that_span_lines(grid, data, dialect.separator, layout)
     return grid
@@ -72,6 +74,8 @@ def _choose_dialect(top: list[str], layout: Layout, is_csv: bool) -> Dialect:
         return max((count for n, count in widths.items() if n >= layout.min_width), default=0)
 
     tabbed = [row for row in PLAIN_TABS.split(top) if len(row) > 1]
+    if is_csv and '"' in (text := "\n".join(top)) and "\t" not in QUOTED_IN_CSV.sub("", text):
+        tabbed = []  # every tab is part of a quoted cell
     dialects = [PLAIN_TABS, Dialect("\t")] if tabbed else []
     dialect = max([*dialects, *map(Dialect, ",;|")], key=named_columns)
     if named_columns(dialect):
