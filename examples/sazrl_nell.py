@@ -8,7 +8,7 @@ from common import open_data, unused_folder
 
 import kgzl
 from kgzl.data import Dataset
-from kgzl.evaluation import Evaluator, LinkBaseline, metrics_table
+from kgzl.evaluation import Evaluator, best_baseline, metrics_table
 
 # Table 1 of the SAZRL paper.
 PUBLISHED = {"mrr": 0.270, "hits@1": 0.196, "hits@5": 0.343, "hits@10": 0.400}
@@ -42,7 +42,8 @@ def main() -> None:
     sazrl = kgzl.train(data, "sazrl", unused_folder(f"{name}-sazrl"), **settings)
 
     evaluate = Evaluator(data.train, data, "test")
-    rows = {LinkBaseline.name: evaluate(LinkBaseline(data.train)).overall()}
+    baseline = best_baseline(data.train, evaluate)
+    rows = {baseline.name: baseline.result.overall()}
     if name == "nell-zs":
         rows["SAZRL, as published"] = PUBLISHED
     rows["SAZRL, this run"] = evaluate(sazrl).overall()

@@ -4,7 +4,14 @@ import torch
 
 from kgzl import KnowledgeGraph, classify, evaluate
 from kgzl.data import Dataset
-from kgzl.evaluation import DegreeBaseline, Evaluator, LinkBaseline, ranking
+from kgzl.evaluation import (
+    DegreeBaseline,
+    Evaluator,
+    FrequencyBaseline,
+    LinkBaseline,
+    best_baseline,
+    ranking,
+)
 
 
 class MatrixScorer:
@@ -174,3 +181,41 @@ def test_training_facts_never_pass_as_held_out(model):
     labelled = [*((*fact, 1) for fact in test), (facts[0][2], facts[0][1], facts[0][0], -1)]
     leaky = Dataset("leaky", {"train": facts[3:], "valid": labelled, "test": labelled})
     assert "trained on 3 of" in classify(model, leaky).protocol
+
+
+def order_of(scorer, relation, missing):
+    """The entities from best to worst, with those that tie in one string."""
+    scores = scorer.score_ids(torch.tensor([0]), relation, None, missing)[0].tolist()
+    labelled = sorted(zip(scorer.graph.entities, scores, strict=True))
+    levels = sorted(set(scores), reverse=True)
+    return ["".join(label for label, score in labelled if score == level) for level in levels]
+
+
+def test_answer_frequency_by_hand():
+    # The degrees are a 2, b 2, c 3, d 4, e 2 and f 1.
+    graph = KnowledgeGraph.from_labels(["arb", "crb", "cre", "dsa", "dsc", "dse", "dsf"])
+    baseline = FrequencyBaseline(graph)
+    assert order_of(baseline, "r", "tail") == ["b", "e", "d", "c", "a", "f"]
+    assert order_of(baseline, "r", "head") == ["c", "a", "d", "be", "f"]
+    # (c, e) is a fact already, and (a, f) is given twice: neither counts again.
+    informed = baseline.with_examples("r", graph.find_entities(list("ceafaf")).view(-1, 2))
+    assert order_of(informed, "r", "tail") == ["b", "e", "f", "d", "c", "a"]
+    assert order_of(informed, "new", "tail") == ["d", "c", "abe", "f"]
+    assert order_of(baseline, "r", "tail")[-1] == "f"
+    some = baseline.score_ids(torch.tensor([0, 1]), "r", graph.find_entities(["e", "b"]), "tail")
+    assert some.tolist() == [[7 + 2, 2 * 7 + 2]] * 2
+
+
+@pytest.mark.parametrize(
+    ("test", "examples", "expected"),
+    [
+        (["erb"], 0, FrequencyBaseline),  # b is r's usual tail, and e has no link to it
+        (["enf"], 0, LinkBaseline),  # e and f are linked, and n is new
+        (["anf", "cnf", "bnf"], 1, FrequencyBaseline),  # only the example points to f
+        (["arb"], 0, LinkBaseline),  # both are right
+    ],
+)
+def test_the_better_baseline_is_chosen_on_the_same_queries(test, examples, expected):
+    data = dataset(train=["arb", "crb", "eof"], test=test)
+    name, result = best_baseline(data.train, Evaluator(data.train, data, examples=examples))
+    assert (name, result.mrr, result.queries) == (expected.name, 1, len(test) - examples)

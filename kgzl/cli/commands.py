@@ -12,7 +12,7 @@ from kgzl import api, distributed
 from kgzl.cli.arguments import pick
 from kgzl.cli.printing import print_classification, print_ranking
 from kgzl.data import Dataset, EntityText, load_dataset
-from kgzl.evaluation import LinkBaseline, Result
+from kgzl.evaluation import Baseline, Result, best_baseline
 from kgzl.evaluation.reading import load_dataset_for
 from kgzl.model import Model
 from kgzl.prediction import Answers, DoubtfulQuery
@@ -136,7 +136,9 @@ def _load_together(load: Callable[..., Dataset], data: str, arguments: Namespace
         return load(data, arguments.columns, arguments.encoding)
 
 
-def _rank(model: Model, dataset: Dataset, split: str, **options: Any) -> tuple[Result, Result]:
-    """The model's result, and the baseline's on the same queries."""
+def _rank(
+    model: Model, dataset: Dataset, split: str, **options: Any
+) -> tuple[Result, Baseline[Result]]:
+    """The model's result, and the better baseline's on the same queries."""
     model, evaluator = model.prepare(dataset, split, **options)
-    return evaluator(model), evaluator(LinkBaseline(model.graph))
+    return evaluator(model), best_baseline(model.graph, evaluator)

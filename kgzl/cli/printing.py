@@ -4,14 +4,14 @@ import json
 from collections.abc import Sequence
 
 from kgzl import distributed
-from kgzl.evaluation import Classification, LinkBaseline, Result, metrics_table
+from kgzl.evaluation import Baseline, Classification, Result, metrics_table
 from kgzl.model import Model
 
 
 def print_ranking(
     model: Model,
     result: Result,
-    baseline: Result,
+    baseline: Baseline[Result],
     as_json: bool = False,
     groups: Sequence[str] = (),
 ) -> None:
@@ -19,11 +19,11 @@ def print_ranking(
     if not distributed.is_leader():
         return
     if as_json:
-        beside = {"name": LinkBaseline.name, **baseline.overall()}
+        beside = {"name": baseline.name, **baseline.result.overall()}
         print(json.dumps({"model": model.kind, **result.to_dict(), "baseline": beside}, indent=2))
         return
     print(result.protocol)
-    print(metrics_table({model.kind: result.overall(), LinkBaseline.name: baseline.overall()}))
+    print(metrics_table({model.kind: result.overall(), baseline.name: baseline.result.overall()}))
     for group in groups:
         parts = getattr(result, group).items()
         print(f"\n{metrics_table({name: part.overall() for name, part in parts})}")
@@ -37,6 +37,24 @@ def print_classification(
     if as_json:
         print(json.dumps({"model": model.kind, **result.to_dict()}, indent=2))
         return
-    print(f"{result.protocol}\naccuracy {result.accuracy:.3f} on {result.triples:,} triples")
-    for relation, accuracy in result.per_relation.items() if per_relation else ():
-        print(f"{accuracy:14.3f}  {relation}")
+    print(result.protocol)
+    rows = {model.kind: result}
+    if result.baseline:
+        rows[result.baseline.name] = result.baseline.result
+    width = max(map(len, rows))
+    for name, row in rows.items():
+        figures = f"accuracy {row.accuracy:.3f} on {row.triples:,} triples, AUC {_share(row.auc)}"
+        print(f"{name:{width}}  {figures}")
+    for notice in result.notices:
+        print(notice)
+    if per_relation:
+        print(f"\n{'Accuracy':>8}{'AUC':>8}  Relation")
+        for relation, accuracy in result.per_relation.items():
+            remark = "  (accepts all)" * (relation in result.accepts_all)
+            remark += "  (rejects all)" * (relation in result.rejects_all)
+            auc = _share(result.auc_per_relation.get(relation))
+            print(f"{accuracy:8.3f}{auc:>8}  {relation}{remark}")
+
+
+def _share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"

@@ -21,6 +21,11 @@ class Metrics:
         hits = {k: (ranks <= k).double().mean().item() for k in HITS_AT}
         return cls(len(ranks), ranks.reciprocal().mean().item(), ranks.mean().item(), hits)
 
+    @property
+    def merit(self) -> tuple[float, ...]:
+        """Rankings are compared by their MRR."""
+        return (self.mrr,)
+
     def overall(self) -> dict[str, float]:
         hits = {f"hits@{k}": share for k, share in self.hits.items()}
         return {"mrr": self.mrr, "mean_rank": self.mean_rank, **hits, "queries": self.queries}

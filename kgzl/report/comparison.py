@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kgzl.data import Data
 from kgzl.data.merging import count_shared
-from kgzl.evaluation import LinkBaseline, Scorer, classify
+from kgzl.evaluation import best_baseline, classify
 from kgzl.evaluation.reading import load_dataset_for
 from kgzl.model import Model
 
@@ -29,6 +29,8 @@ class Comparison:
     metrics: shares from 0 to 1, by title. The first is the one that `per_relation` has.
     per_relation: the relation with the most triples first.
     trained_on: how many of the split's `triples` are among the model's training facts.
+    baseline: the name of the better baseline, whose figures these are.
+    notices: sentences on what the figures leave unsaid.
     """
 
     kind: str
@@ -38,6 +40,8 @@ class Comparison:
     per_relation: list[RelationResult]
     triples: int
     trained_on: int
+    baseline: str
+    notices: list[str]
 
     @property
     def main_metric(self) -> str:
@@ -58,14 +62,20 @@ def compare(model: Model, data: Data, split: str = "test") -> Comparison:
     dataset = load_dataset_for(model, data)
     facts, false = dataset.split(split), dataset.false_triples(split)
     model = model.covering(dataset, split)
-    scorers: tuple[Scorer, Scorer] = model, LinkBaseline(model.graph)
+    notices = []
     if len(false):
-        classified = [classify(scorer, dataset, split) for scorer in scorers]
+        result = classify(model, dataset, split)
+        assert result.baseline is not None
+        baseline, beside = result.baseline
+        classified, notices = [result, beside], result.notices
         protocol, by_relation = classified[0].protocol, [own.per_relation for own in classified]
         metrics = {"Accuracy": Pair(*(own.accuracy for own in classified))}
+        if result.auc is not None and beside.auc is not None:
+            metrics["AUC"] = Pair(result.auc, beside.auc)
     else:
         _, evaluate = model.prepare(dataset, split)
-        ranked = list(map(evaluate, scorers))
+        baseline, ranking = best_baseline(model.graph, evaluate)
+        ranked = [evaluate(model), ranking]
         protocol = str(evaluate.protocol)
         by_relation = [{r: part.mrr for r, part in own.per_relation.items()} for own in ranked]
         metrics = {"MRR": Pair(*(own.mrr for own in ranked))}
@@ -83,4 +93,4 @@ def compare(model: Model, data: Data, split: str = "test") -> Comparison:
     ]
     rows.sort(key=lambda row: -row.triples)
     total, shared = len(facts) + len(false), count_shared(facts, model.graph)
-    return Comparison(model.kind, split, protocol, metrics, rows, total, shared)
+    return Comparison(model.kind, split, protocol, metrics, rows, total, shared, baseline, notices)

@@ -9,7 +9,6 @@ import jinja2
 from markupsafe import Markup
 
 from kgzl.data import Dataset, KnowledgeGraph
-from kgzl.evaluation import LinkBaseline
 from kgzl.model import Model
 from kgzl.presa import Presa
 from kgzl.report import case_study, maps
@@ -78,7 +77,6 @@ def _template() -> jinja2.Template:
     )
     environment.filters |= {"shorten": shorten, "svg": inline_svg, "number": "{:,}".format}
     shared = {
-        "baseline": LinkBaseline.name,
         "results": results,
         "relations": relations,
         "plot_map": plot_map,

@@ -131,6 +131,7 @@ def evaluations(folder):
         scorer = Table(kgzl.load_dataset(data).train)
         with (
             mock.patch.object(evaluator, "rank_answers", wraps=evaluator.rank_answers) as ranking,
+            mock.patch("kgzl.evaluation.classification.TRIPLES_AT_ONCE", 1),  # a call is a triple
             mock.patch.object(scorer, "score_ids", wraps=scorer.score_ids) as scoring,
         ):
             result = function(scorer, data, **options)

@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from kgzl.evaluation import LinkBaseline
 from kgzl.report.comparison import Comparison
 from kgzl.report.history import History
 from kgzl.report.labels import shorten
@@ -47,7 +46,7 @@ def plot_metrics(comparison: Comparison) -> Figure:
     model, baseline = zip(*comparison.metrics.values(), strict=True)
     for shift, values, colour, label in (
         (-0.18, model, BLUE, comparison.kind),
-        (0.18, baseline, GREY, LinkBaseline.name),
+        (0.18, baseline, GREY, comparison.baseline),
     ):
         bars = axes.bar(places + shift, values, 0.34, color=colour, label=label)
         axes.bar_label(bars, fmt="%.3f", padding=2)
@@ -67,7 +66,9 @@ def plot_per_relation(comparison: Comparison) -> Figure:
     model, baseline = zip(*(row.scores for row in rows), strict=True)
     axes.hlines(places, baseline, model, color=FAINT, linewidth=4, zorder=1)
     axes.scatter(model, places, 42, BLUE, label=comparison.kind, zorder=3)
-    axes.scatter(baseline, places, 70, "white", edgecolors=MUTED, label=LinkBaseline.name, zorder=2)
+    axes.scatter(
+        baseline, places, 70, "white", edgecolors=MUTED, label=comparison.baseline, zorder=2
+    )
     # The left-to-right mark keeps the count out of an Arabic or Hebrew name.
     labels = [f"{shorten(row.name, 44)}\u200e  ({row.triples:,})" for row in rows]
     axes.set_yticks(places, labels, color=INK)
