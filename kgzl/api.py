@@ -63,6 +63,7 @@ def pretrained(
     if config.use_names and not model.network.name_weights.any():
         raise ValueError("These weights cannot read names; train a model with use_names.")
     model.columns = dataset.columns
+    model.take_labelled_rows(dataset)
     _ = model.index, model.graph.entity_ids  # now, so that the first query is as quick as the rest
     return model
 
@@ -246,7 +247,9 @@ def update(
         if remove is not None:
             removed = model.remove_facts(remove, columns=columns, encoding=encoding)
         if add is not None:
+            before = len(model.graph)
             added = model.add_facts(add, columns=columns, encoding=encoding)
+            removed += before + added - len(model.graph)  # those that were marked false
         if entities is not None:
             model.add_entities(entities, encoding=encoding)
         return model.to_saved()

@@ -5,7 +5,7 @@ import dataclasses
 import operator
 import os
 import threading
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from os import PathLike
 from pathlib import Path
@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from kgzl.data import Dataset, EntityText, KnowledgeGraph, read_queries
-from kgzl.data.editing import with_facts, without_facts
+from kgzl.data.editing import NO_FACTS, Knowledge, with_rows, without_rows
 from kgzl.data.readers.formats import Source
 from kgzl.data.readers.layout import Choice
 from kgzl.evaluation import Direction, End, Evaluator
@@ -35,6 +35,8 @@ from kgzl.prediction.examples import Examples, read_examples
 from kgzl.prediction.labels import Labels
 from kgzl.prediction.matching import Matcher
 from kgzl.prediction.ranking import Question, Ranking, best_of, rank_candidates
+from kgzl.prediction.review import plain_rows
+from kgzl.prediction.reviewing import Reviewing
 from kgzl.storage import SavedModel
 
 NewEntities = Mapping[str, EntityText] | Iterable[EntityText] | str | PathLike[str]
@@ -46,18 +48,20 @@ _UPDATING = threading.Lock()  # two updates at once would each lose the other's 
 os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
-class Model(ABC):
+class Model(Reviewing):
     """A score depends on its query, its candidate and the model, never on the rest of the call.
 
     Each call reads one snapshot of the model from start to end, so an update beside it is safe.
 
     Attributes:
+        counter_examples: the triples that it was told are false, with labels of their own.
         texts: by entity id; empty if the model has none.
         columns: those that were chosen to read its training data, if any.
     """
 
     kind: str
     graph: KnowledgeGraph
+    counter_examples = NO_FACTS
     texts: Sequence[EntityText] = ()
     relation_names: Mapping[str, str]
     columns: Choice | None = None
@@ -120,15 +124,16 @@ class Model(ABC):
 
         Args:
             facts: (head, relation, tail) rows, a data frame or a file. Their labels may be new.
+                A row that is marked false becomes a counter-example, and leaves the graph.
             columns, encoding: as in `kgzl.evaluate`.
         """
-        return self._edit(with_facts, facts, columns, encoding)
+        return self._edit(with_rows, facts, columns, encoding)
 
     def remove_facts(
         self, facts: Source, *, columns: Choice | None = None, encoding: str | None = None
     ) -> int:
-        """Removes facts as `add_facts` adds them, and returns how many of them the model had."""
-        return self._edit(without_facts, facts, columns, encoding)
+        """Forgets facts and counter-examples, and returns how many of the facts the model had."""
+        return self._edit(without_rows, facts, columns, encoding)
 
     def over(self, graph: KnowledgeGraph) -> Self:
         """Returns a model with the same weights that answers from another graph."""
@@ -146,6 +151,10 @@ class Model(ABC):
 
     def with_examples(self, relation: str, pairs: Tensor) -> Self:
         """The model as it answers once it is shown these [K, 2] (head, tail) ids of a relation."""
+        raise self._cannot("use examples")
+
+    def with_counter_examples(self, relation: str, pairs: Tensor) -> Self:
+        """The model as it answers once it is told that these [K, 2] pairs are false."""
         raise self._cannot("use examples")
 
     def known_pairs(self, relation: str) -> Tensor:
@@ -226,7 +235,7 @@ class Model(ABC):
         self,
         *,
         head: str | EntityText | None = None,
-        relation: str,
+        relation: str | None = None,
         tail: str | EntityText | None = None,
         top: int = 10,
         candidates: Candidates | None = None,
@@ -238,19 +247,22 @@ class Model(ABC):
     ) -> Answers:
         """The likeliest tails for a `head`, or heads for a `tail`, best first.
 
+        With both and without a `relation`, or with "?" as the relation, it ranks the relations.
+
         Args:
             head, tail: a label, or the text of a new entity.
             candidates: the labels that may be answers, or a file of them.
             of_type: the type that answers must have.
             known: "hide" the facts that the model was trained on and the examples, or keep and
                 "flag" them.
-            examples: known (head, tail) pairs of the relation, or a file of them.
+            examples: known (head, tail) pairs of the relation, or a file of them. Rows that are
+                marked false are counter-examples.
             explain: also give similar seen relations, and the paths that support each answer.
             encoding: that of the files, if they are not UTF-8.
         """
         model = self.snapshot()
         matcher = Matcher(model.labels)
-        relation = matcher.relation(relation)
+        relation = None if relation is None or relation == "?" else matcher.relation(relation)
         model = model._given(examples, [relation], matcher, encoding)
         head, tail = (
             end if isinstance(end, EntityText | None) else matcher.entity(end)
@@ -274,7 +286,7 @@ class Model(ABC):
         """As `predict`, but an unknown or ambiguous label gets a notice and stops no other query.
 
         Args:
-            queries: a file, a data frame, or (head, relation, tail) rows with None for one end.
+            queries: a file, a data frame, or (head, relation, tail) rows with None for one part.
             examples: of the one relation that all the queries must then have.
         """
         model = self.snapshot()
@@ -342,7 +354,7 @@ class Model(ABC):
 
     def _edit(
         self,
-        edit: Callable[[KnowledgeGraph, KnowledgeGraph], KnowledgeGraph],
+        edit: Callable[[Knowledge, Knowledge], tuple[Knowledge, int]],
         facts: Source,
         columns: Choice | None,
         encoding: str | None,
@@ -351,13 +363,17 @@ class Model(ABC):
             raise self._cannot("change its facts")
         if isinstance(facts, Sized) and len(facts) == 0:
             return 0
-        given = load_dataset_for(self, facts, columns, encoding).train
+        dataset = load_dataset_for(self, plain_rows(facts), columns, encoding)
+        given = Knowledge(*dataset.true_and_false("train"))
         with _UPDATING:
-            graph = edit(self.graph, given)
-            if changed := abs(len(graph) - len(self.graph)):
-                # One call replaces every attribute, so no snapshot sees half of an update.
-                vars(self).update(vars(self.over(graph)))
-        return changed
+            (graph, counter_examples), count = edit(
+                Knowledge(self.graph, self.counter_examples), given
+            )
+            changed = self.snapshot() if graph is self.graph else self.over(graph)
+            changed.counter_examples = counter_examples
+            # One call replaces every attribute, so no snapshot sees half of an update.
+            vars(self).update(vars(changed))
+        return count
 
     def _score_labels(
         self,
@@ -379,7 +395,7 @@ class Model(ABC):
     def _given(
         self,
         examples: Examples | None,
-        relations: Iterable[str],
+        relations: Iterable[str | None],
         matcher: Matcher,
         encoding: str | None,
     ) -> Self:
@@ -387,13 +403,15 @@ class Model(ABC):
             return self
         if not self.takes_examples:
             raise self._cannot("use examples")
-        relation, *others = dict.fromkeys(map(matcher.relation, dict.fromkeys(relations)))
+        if None in (typed := dict.fromkeys(relations)):
+            raise ValueError("Examples are of one relation, so every query must name it.")
+        relation, *others = dict.fromkeys(map(matcher.relation, filter(None, typed)))
         if others:
             raise ValueError(
                 f"Examples are of one relation, but the queries ask {relation!r} and {others[0]!r}."
             )
-        pairs = read_examples(matcher, examples, relation, encoding)
-        return self.with_examples(relation, pairs)
+        true, false = read_examples(matcher, examples, relation, encoding)
+        return self.with_examples(relation, true).with_counter_examples(relation, false)
 
     def _cannot(self, action: str) -> ValueError:
         return ValueError(f"A {self.kind} model cannot {action}; train a sazrl-plus model.")

@@ -1,7 +1,7 @@
 // Gathers the evidence for one query, and chooses the shortlist that gets all of it.
 #pragma once
 
-#include "evidence/fired_rules.h"
+#include "evidence/search.h"
 
 namespace kgzl::evidence {
 
@@ -10,18 +10,13 @@ struct EvidenceOptions {
   float cutoff;                   // the least probability that an untyped walk sends along a link
 };
 
-struct CandidateFeatures {
-  EntityFeatures entity;
-  ReachFeatures reach;
-  PairFeatures pair;
-};
-
 // One query's rows of the output arrays, for K slots and at most M rules.
 struct EvidenceRows {
   AnchorFeatures* anchor;
   int64_t* shortlist;             // [K] entities, and kNone in an empty slot
   CandidateFeatures* candidates;  // [K]
   RuleFeatures* rules;            // [M]
+  int64_t* keys;                  // [M] see FiredRule::key
   int64_t* links;                 // [M] see FiredRule::link
   float* hits;                    // [M, 2, K] the roots of what each rule gives each candidate
 };
@@ -32,18 +27,12 @@ class EvidenceGatherer {
   void gather(const Query& query, Id answer, const EvidenceOptions& options, EvidenceRows rows);
 
   // Every entity that the last query's rules and walks came to.
-  const IdMap<ReachFeatures>& reached() const { return reached_; }
+  const IdMap<ReachFeatures>& reached() const { return search_.reached(); }
 
  private:
-  void walk(const Query& query, float cutoff);
-  PairFeatures describe_pair(const Query& query, Id entity) const;
   void choose_shortlist(const Query& query, const EvidenceOptions& options, int64_t* shortlist);
 
-  EntityDescriber describer_;
-  FiredRules fired_;
-  IdMap<bool> known_, anchor_relations_;
-  IdMap<ReachFeatures> reached_;
-  IdMap<float> frontier_, next_frontier_;
+  Search& search_ = thread_search();
   std::vector<Weighted> unknown_order_, known_order_;
   std::vector<float> chances_;
   std::vector<Id> slots_;

@@ -37,6 +37,11 @@ struct PairFeatures {
   float best_link, mean_link, best_fitted_link, link_likeness;
 };
 
+struct ContestFeatures {
+  float chance, chance_share, stronger, tied, best_other_chance;
+  float best_other_confidence, best_missing_rule;
+};
+
 // What a rule did from the sampled anchors of the asked relation.
 struct RuleMeasures {
   float fired, supported, hits, pairs;

@@ -23,6 +23,7 @@ void FiredRules::fire(const Query& query, const EntityDescriber& describer,
   hits_.clear();
   holding_answers_.reset();
   walker_.start(query.graph, query.profile.rules, query.anchor, true);
+  find_anchor_in_sample();
   fire_links();
   fire_metapaths();
   if (query.profile.features.facts == 0) return;
@@ -31,9 +32,25 @@ void FiredRules::fire(const Query& query, const EntityDescriber& describer,
   fire_anchor_kinds();
 }
 
+void FiredRules::find_anchor_in_sample() {
+  const auto& [profile, graph, anchor, is_held_out] = *query_;
+  first_sampled_fact_ = kSampledFacts;
+  sampled_answers_.reset(graph.index().num_entities());
+  if (!is_held_out) return;
+  for (Id fact = static_cast<Id>(profile.sample.size()) - 1; fact >= 0; --fact) {
+    if (profile.sample[fact].anchor != anchor) continue;
+    first_sampled_fact_ = fact;
+    sampled_answers_.insert(profile.sample[fact].answer);
+  }
+  if (sampled_answers_.size() == 0) return;
+  measured_answers_.reset(graph.index().num_entities());
+  for (const Id answer : profile.graph.targets(anchor, profile.relation))
+    measured_answers_.insert(answer);
+}
+
 // A link counts even if it joins none of the relation's facts, since there may be few or none.
 void FiredRules::fire_links() {
-  const auto& [profile, graph, anchor] = *query_;
+  const auto& [profile, graph, anchor, is_held_out] = *query_;
   order_.clear();
   for (const LinkGroup& group : graph.groups(anchor)) {
     if (group.relation == profile.relation) continue;
@@ -55,20 +72,20 @@ void FiredRules::fire_metapaths() {
   }
 }
 
-void FiredRules::fire_metapath(const Rule& rule) {
+void FiredRules::fire_metapath(Rule rule) {
   const IdMap<Arrival>& ends = walker_.follow(rule);
   if (ends.size() == 0) return;
-  const int length = length_of(rule.metapath);
+  if (was_measured_here(rule)) rule = without_anchor(rule, ends, measured_answers_);
+  if (rule.strength == 0 && rule.prefix != 0) return;
   RuleFeatures features = describe(rule.metapath);
-  features.length[length - 1] = 1;
+  features.length[length_of(rule.metapath) - 1] = 1;
   features.measures = rule.measures;
-  record(features, length == 1 ? rule.metapath[0] : kNone, rule.metapath[length - 1], ends,
-         rule.strength);
+  record(features, rule.metapath, ends, rule.strength);
 }
 
 // The anchor's peers are the other entities with one of its links. They vote for their answers.
 void FiredRules::fire_anchor_constants() {
-  const auto& [profile, graph, anchor] = *query_;
+  const auto& [profile, graph, anchor, is_held_out] = *query_;
   links_.clear();
   order_.clear();
   visit_sample(graph.groups(anchor), 4 * kGroups, anchor, [&](const LinkGroup& group) {
@@ -107,18 +124,21 @@ void FiredRules::fire_anchor_constants() {
       ends_.at(end).value = {votes / (voters + 1),
                              votes * std::max(1.f, 1.f * peers.size() / kPeers)};
     }
-    RuleFeatures features = describe({relation, reverse(relation), profile.relation, kNone});
-    const Rule* mined = describer_->association(relation).peer_rule;
-    if (mined) features.measures = mined->measures;
+    Rule rule{{relation, reverse(relation), profile.relation, kNone}, kNone, {}, 0};
+    if (const Rule* mined = describer_->association(relation).peer_rule) rule = *mined;
+    if (was_measured_here(rule))
+      rule = without_anchor(rule, walker_.follow(rule), measured_answers_);
+    RuleFeatures features = describe(rule.metapath);
+    features.measures = rule.measures;
     features.anchor_constant = 1, features.constant_cases = voters,
     features.constant_degree = peers.size();
-    record(features, kNone, profile.relation, ends_, 0.02f + strength_of(mined));
+    record(features, rule.metapath, ends_, 0.02f + rule.strength);
   }
 }
 
 // A link that several of the anchor's known answers have speaks for its other holders.
 void FiredRules::fire_answer_constants() {
-  const auto& [profile, graph, anchor] = *query_;
+  const auto& [profile, graph, anchor, is_held_out] = *query_;
   const Span<Id> answers = graph.targets(anchor, profile.relation);
   const float each = std::max(1.f, static_cast<float>(answers.size()) / kKnownAnswers);
   visit_sample(answers, kKnownAnswers, anchor, [&](Id answer) {
@@ -149,38 +169,41 @@ void FiredRules::fire_answer_constants() {
         ends_[holder] = {(cases - known_->contains(holder)) / (holders.size() + 1), 1};
     }
     const Id relation = link >> 32;
-    RuleFeatures features = describe({profile.relation, relation, reverse(relation), kNone});
+    const Metapath metapath{profile.relation, relation, reverse(relation), kNone};
+    RuleFeatures features = describe(metapath);
     features.answer_constant = 1, features.constant_cases = cases,
     features.constant_degree = holders.size();
-    record(features, kNone, reverse(relation), ends_, 0.2f * cases / answers.size());
+    record(features, metapath, ends_, 0.2f * cases / answers.size());
   }
 }
 
 // Anchors that have one of this anchor's directed relations vote, whatever its target is.
 void FiredRules::fire_anchor_kinds() {
-  const auto& [profile, graph, anchor] = *query_;
+  const auto& [profile, graph, anchor, is_held_out] = *query_;
   order_.clear();
   for (const LinkGroup& group : graph.groups(anchor)) {
-    const float voters = describer_->association(group.relation).voters;
+    const float voters = describer_->association(group.relation).voters - sampled_answers_.size();
     // The rarer a relation is among the anchors, the more it tells, unless it has too few voters.
     if (voters > 0) order_.push_back({group.relation, voters < 4 ? voters - 1e4f : -voters});
   }
   keep_heaviest(order_, kAnchorKinds);
   for (const auto& [relation, weight] : order_) {
-    const Association association = describer_->association(relation);
+    Association association = describer_->association(relation);
+    association.voters -= sampled_answers_.size();
     ends_.reset(graph.index().num_entities());
     for (Id vote = association.first_vote; vote < association.last_vote; ++vote) {
       const auto [answer, votes] = profile.votes[vote];
-      const float others = votes - known_->contains(answer);
+      const float others = votes - (known_->contains(answer) || sampled_answers_.contains(answer));
       if (others <= 0 || answer == anchor) continue;
       ends_[answer] = {others / (association.voters + 1),
                        others * std::max(1.f, profile.features.facts / kSampledFacts)};
     }
     if (ends_.size() == 0) continue;
-    RuleFeatures features = describe({relation, profile.relation, kNone, kNone});
+    const Metapath metapath{relation, profile.relation, kNone, kNone};
+    RuleFeatures features = describe(metapath);
     features.anchor_kind = 1, features.constant_cases = association.voters;
     features.constant_degree = graph.index().statistics(relation).sources;
-    record(features, kNone, profile.relation, ends_, 0.02f);
+    record(features, metapath, ends_, 0.02f);
   }
 }
 
@@ -210,7 +233,7 @@ RuleFeatures FiredRules::describe(const Metapath& metapath) const {
 }
 
 // Shares `vote` among the ends that are not known answers, in proportion to their values.
-void FiredRules::record(RuleFeatures features, Id link, Id last, const IdMap<Arrival>& ends,
+void FiredRules::record(RuleFeatures features, const Metapath& metapath, const IdMap<Arrival>& ends,
                         float vote) {
   float unknown_mass = 0;
   for (const auto& [entity, arrival] : ends) {
@@ -236,7 +259,10 @@ void FiredRules::record(RuleFeatures features, Id link, Id last, const IdMap<Arr
     reach.*votes += value * to_vote;
     reach.best_confidence = std::max(reach.best_confidence, confidence);
   }
-  rules_.push_back({features, link, reverse(last), first_hit, static_cast<Id>(hits_.size())});
+  const int length = length_of(metapath);
+  const int64_t key = 2 * hash_of(metapath) + has_constant;
+  rules_.push_back({features, key, length == 1 ? metapath[0] : kNone, reverse(metapath[length - 1]),
+                    first_hit, static_cast<Id>(hits_.size())});
 }
 
 }  // namespace kgzl::evidence

@@ -10,6 +10,8 @@ struct Query {
   const RelationProfile& profile;
   const GraphView& graph;
   Id anchor;
+  // Takes the anchor's own facts out of each rule's measures, so that none is evidence for itself.
+  bool is_held_out = false;
 };
 
 struct Hit {
@@ -19,6 +21,7 @@ struct Hit {
 
 struct FiredRule {
   RuleFeatures features;
+  int64_t key;    // the same for every anchor; rules that differ only in a constant share one
   Id link;        // the directed relation of a rule that is one link, and otherwise kNone
   Id first_back;  // the directed relation by which a walk back from an answer starts
   Id first_hit, last_hit;
@@ -54,14 +57,22 @@ class FiredRules {
   void fire_anchor_constants();
   void fire_answer_constants();
   void fire_anchor_kinds();
-  void fire_metapath(const Rule& rule);
+  void fire_metapath(Rule rule);
+  void find_anchor_in_sample();
+  bool was_measured_here(const Rule& rule) const {
+    return first_sampled_fact_ < rule.measured_facts;
+  }
   RuleFeatures describe(const Metapath& metapath) const;
-  void record(RuleFeatures features, Id link, Id last, const IdMap<Arrival>& ends, float vote);
+  void record(RuleFeatures features, const Metapath& metapath, const IdMap<Arrival>& ends,
+              float vote);
 
   const Query* query_ = nullptr;
   const EntityDescriber* describer_ = nullptr;
   const IdMap<bool>* known_ = nullptr;
   IdMap<ReachFeatures>* reached_ = nullptr;
+  // Of an anchor that is held out and has facts in the profile's sample.
+  Id first_sampled_fact_ = kSampledFacts;
+  IdMap<bool> sampled_answers_, measured_answers_;
   std::vector<FiredRule> rules_;
   std::vector<Hit> hits_;
   RuleWalker walker_;

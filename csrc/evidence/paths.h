@@ -16,6 +16,12 @@ inline int length_of(const Metapath& metapath) {
   return static_cast<int>(std::find(metapath.begin(), metapath.end(), kNone) - metapath.begin());
 }
 
+inline uint64_t hash_of(const Metapath& metapath) {
+  uint64_t hash = 0;
+  for (const Id relation : metapath) hash = hash * 0x9e3779b97f4a7c15ull + relation + 1;
+  return hash;
+}
+
 struct Path {
   Metapath relations;
   std::array<Id, kLongestPath - 1> middles;  // the entities between its ends

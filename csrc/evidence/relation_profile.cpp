@@ -8,25 +8,28 @@ namespace {
 
 constexpr Id kSampledEnds = 256, kMostGroups = 128, kLinksPerGroup = 4;
 constexpr Id kNearAnswers = 64, kNearLinks = 1024, kNearSteps = 8192;
-constexpr Id kFavourites = 128;
+constexpr Id kFavourites = 128, kSampledPeers = 64;
+constexpr float kLeastFit = 0.05f;  // of a kind whose members may be anchors, beside the best fit
 
 std::atomic<uint64_t> profiles_made{0};
 
 // Each entity with a link in the directed relation, and how many it has.
-std::vector<Weighted> find_sources(const GraphView& graph, Id relation, Span<Triple> examples) {
+std::vector<Weighted> find_sources(const GraphView& graph, Id relation, Span<Triple> edited) {
   std::vector<Weighted> shown, sources;
-  for (const Triple& example : examples) {
-    const Id source = entity_on(example, relation % 2);
+  for (const Triple& fact : edited) {
+    const Id source = entity_on(fact, relation % 2);
     shown.push_back({source, static_cast<float>(graph.targets(source, relation).size())});
   }
   const auto by_id = [](const Weighted& a, const Weighted& b) { return a.id < b.id; };
   const auto same_id = [](const Weighted& a, const Weighted& b) { return a.id == b.id; };
   std::sort(shown.begin(), shown.end(), by_id);
   shown.erase(std::unique(shown.begin(), shown.end(), same_id), shown.end());
-  // Where both have an entity, the union takes it from the first, whose count has the examples.
+  // Where both have an entity, the union takes it from the first, whose count has the edits.
   const Span<Weighted> indexed = graph.index().sources(relation);
   std::set_union(shown.begin(), shown.end(), indexed.begin(), indexed.end(),
                  std::back_inserter(sources), by_id);
+  const auto has_none = [](const Weighted& source) { return source.weight == 0; };
+  sources.erase(std::remove_if(sources.begin(), sources.end(), has_none), sources.end());
   return sources;
 }
 
@@ -120,6 +123,9 @@ void find_associations(RelationProfile& profile, const std::vector<Weighted>& an
   };
   count(anchors, &Association::anchor_share);
   count(answers, &Association::answer_share);
+  visit_sample<Weighted>(answers, kSampledEnds, profile.relation, [&](const Weighted& answer) {
+    profile.sampled_answers.push_back(answer.id);
+  });
 
   count_votes(profile, sample, associations);
 
@@ -200,18 +206,20 @@ void find_favourites(RelationProfile& profile, std::vector<Weighted> answers) {
 }  // namespace
 
 RelationProfile::RelationProfile(std::shared_ptr<const GraphIndex> shared_index, Id relation,
-                                 Span<Triple> examples, Id num_rules)
+                                 Span<Triple> examples, Span<Triple> hidden, Id num_rules)
     : index(std::move(shared_index)),
       without_examples(*index),
-      graph(without_examples, examples, {}),
+      graph(without_examples, examples, hidden),
       relation(relation),
       serial(++profiles_made) {
-  const std::vector<Weighted> anchors = find_sources(graph, relation, examples);
-  const std::vector<Weighted> answers = find_sources(graph, reverse(relation), examples);
+  std::vector<Triple> edited(examples.begin(), examples.end());
+  edited.insert(edited.end(), hidden.begin(), hidden.end());
+  const std::vector<Weighted> anchors = find_sources(graph, relation, edited);
+  const std::vector<Weighted> answers = find_sources(graph, reverse(relation), edited);
   int64_t size = 0;
   for (const Weighted& anchor : anchors) size += static_cast<int64_t>(anchor.weight);
   features.facts = size;
-  const std::vector<Pair> sample = sample_facts(graph, relation, anchors, size);
+  sample = sample_facts(graph, relation, anchors, size);
   rules = find_rules(graph, relation, sample, num_rules);
   summarise(*this, anchors, answers, sample);
   find_associations(*this, anchors, answers, sample);
@@ -240,14 +248,17 @@ EntityFeatures EntityDescriber::describe(const GraphView& graph, Id entity, bool
   features.times_answer = links_as_answer - is_known;
   features.answer_share = features.times_answer / (profile_->features.facts + 1);
   features.shared_neighbours = near_answers_.value_or_zero(entity);
+  // An answer is no evidence that entities like itself are answers, even if its facts are hidden.
+  float itself = links_as_answer > 0;
+  if (!itself && &graph != &profile_->graph && contains(profile_->sampled_answers, entity))
+    itself = profile_->features.answers / profile_->sampled_answers.size();
   float squares = 0;
   for (const LinkGroup& group : groups) {
     if (group.relation == reverse(asked)) continue;
     if (group.relation == asked) features.times_anchor = group.size;
     const RelationStatistics& statistics = graph.index().statistics(group.relation);
     const Association association = associations_.value_or_zero(group.relation);
-    // An answer is no evidence that entities like itself are answers.
-    const float others = std::max(0.f, association.answers - (links_as_answer > 0));
+    const float others = std::max(0.f, association.answers - itself);
     // The index does not count the examples.
     const float sources = group.relation == asked ? profile_->features.anchors : statistics.sources;
     const float fit = std::min(1.f, others / (sources + 1));
@@ -265,6 +276,45 @@ EntityFeatures EntityDescriber::describe(const GraphView& graph, Id entity, bool
   features.unfit_share /= std::max(1.f, features.relations);
   features.answer_likeness /= std::sqrt(squares) * profile_->answer_norm + 1e-6f;
   return features;
+}
+
+std::vector<Id> likely_anchors(const RelationProfile& profile, int64_t most) {
+  static thread_local IdMap<bool> chosen;
+  const GraphIndex& index = *profile.index;
+  chosen.reset(index.num_entities());
+  for (const Weighted& anchor : index.sources(profile.relation)) chosen.insert(anchor.id);
+  most += chosen.size();
+  std::vector<Weighted> kinds;
+  for (const auto& [relation, association] : profile.associations) {
+    const float anchors = association.anchor_share * profile.features.anchors;
+    const float fit = anchors / (index.statistics(relation).sources + 1);
+    if (anchors > 0 && relation != profile.relation) kinds.push_back({relation, fit});
+  }
+  keep_heaviest(kinds, kinds.size());
+  for (const Weighted& kind : kinds) {
+    if (kind.weight < kLeastFit * kinds[0].weight) break;
+    for (const Weighted& source : index.sources(kind.id)) {
+      if (chosen.size() >= most) break;
+      chosen.insert(source.id);
+    }
+  }
+  std::vector<Id> anchors;
+  for (const auto& entry : chosen) anchors.push_back(entry.id);
+  return anchors;
+}
+
+std::vector<float> likely_relations(const GraphIndex& index, Id entity) {
+  std::vector<float> shares(index.num_directed_relations());
+  const float kinds = std::min(index.groups(entity).size(), kMostGroups);
+  visit_sample(index.groups(entity), kMostGroups, 0, [&](const LinkGroup& kind) {
+    const Span<Weighted> peers = index.sources(kind.relation);
+    const float each = 1 / (kinds * std::min(peers.size(), kSampledPeers));
+    visit_sample(peers, kSampledPeers, 0, [&](const Weighted& peer) {
+      visit_sample(index.groups(peer.id), kMostGroups, 0,
+                   [&](const LinkGroup& group) { shares[group.relation] += each; });
+    });
+  });
+  return shares;
 }
 
 float likeness(Span<LinkGroup> first, Span<LinkGroup> second, Id asked) {

@@ -21,9 +21,9 @@ constexpr Id kSampledFacts = 256;  // of a relation, to mine and measure its rul
 
 // Its cost depends on the relation's size, and not on the graph's. It never changes once made.
 struct RelationProfile {
-  // `examples` are further facts of the relation.
+  // `examples` are further facts of the relation, and `hidden` are facts of it to do without.
   RelationProfile(std::shared_ptr<const GraphIndex> index, Id relation, Span<Triple> examples,
-                  Id num_rules);
+                  Span<Triple> hidden, Id num_rules);
 
   const std::shared_ptr<const GraphIndex> index;
   const GraphView without_examples, graph;
@@ -31,6 +31,8 @@ struct RelationProfile {
   const uint64_t serial;  // unlike its address, no later profile has it
 
   RelationFeatures features{};
+  std::vector<Pair> sample;         // of its facts, from which its rules come
+  std::vector<Id> sampled_answers;  // sorted; the answer shares come from these
   RuleSet rules;
   std::vector<IdMap<Association>::Entry> associations;
   // For each directed relation, the answers of the sampled facts whose anchors have it.
@@ -57,6 +59,12 @@ class EntityDescriber {
   IdMap<Association> associations_;
   IdMap<float> near_answers_;
 };
+
+// The relation's anchors, and then up to `most` other entities of the kinds that often are anchors.
+std::vector<Id> likely_anchors(const RelationProfile& profile, int64_t most);
+
+// For each directed relation, how common it is among the entities that are like this one.
+std::vector<float> likely_relations(const GraphIndex& index, Id entity);
 
 // The cosine of two entities' sets of directed relations, leaving out both directions of `asked`.
 float likeness(Span<LinkGroup> first, Span<LinkGroup> second, Id asked);

@@ -29,12 +29,6 @@ struct Candidate {
   float support = 0, probability = 0;
 };
 
-uint64_t hash_of(const Metapath& metapath) {
-  uint64_t hash = 0;
-  for (const Id relation : metapath) hash = hash * 0x9e3779b97f4a7c15ull + relation + 1;
-  return hash;
-}
-
 // The metapaths that join the most facts with the least spread.
 std::vector<Metapath> mine(const GraphView& graph, Id relation, Span<Pair> facts, Id most,
                            std::array<float, 3>& joined) {
@@ -91,6 +85,16 @@ void add_to_trie(const std::vector<Metapath>& metapaths, RuleSet& set) {
   }
 }
 
+// The measures that are means over the anchors from which a rule fired.
+constexpr float RuleMeasures::* kMeans[] = {&RuleMeasures::precision, &RuleMeasures::walk_precision,
+                                            &RuleMeasures::filtered_precision,
+                                            &RuleMeasures::recall};
+
+float strength_of(const RuleMeasures& measures) {
+  const float trust = measures.supported / (measures.supported + 1);
+  return trust * std::sqrt(measures.walk_precision * measures.recall);
+}
+
 // A rule's sums over the anchors that it was followed from.
 struct Tally {
   RuleMeasures sums{};
@@ -118,10 +122,7 @@ struct Tally {
   RuleMeasures measures() const {
     RuleMeasures means = sums;
     means.confidence = sums.hits / (sums.pairs + 2);
-    for (float* mean :
-         {&means.precision, &means.walk_precision, &means.filtered_precision, &means.recall}) {
-      *mean /= sums.fired + 1;
-    }
+    for (const auto mean : kMeans) means.*mean /= sums.fired + 1;
     means.firing_rate = sums.fired / std::max(tried, 1.f);
     return means;
   }
@@ -146,14 +147,14 @@ void measure(const GraphView& graph, Id relation, Span<Pair> facts, RuleSet& set
       const int64_t before = walker.steps();
       tally.add(walker.follow(set.rules[rule]), known);
       tally.steps += walker.steps() - before;
+      set.rules[rule].measured_facts = &fact - facts.begin() + 1;
       return tally.steps > kMeasuringSteps && tally.sums.fired >= kFewestMeasured;
     };
     open.erase(std::remove_if(open.begin(), open.end(), is_done_after_this_anchor), open.end());
   }
   for (size_t i = 0; i < tallies.size(); ++i) {
-    const RuleMeasures& measures = set.rules[i].measures = tallies[i].measures();
-    const float trust = measures.supported / (measures.supported + 1);
-    set.rules[i].strength = trust * std::sqrt(measures.walk_precision * measures.recall);
+    set.rules[i].measures = tallies[i].measures();
+    set.rules[i].strength = strength_of(set.rules[i].measures);
   }
 }
 
@@ -167,6 +168,22 @@ RuleSet find_rules(const GraphView& graph, Id relation, Span<Pair> facts, Id mos
                    [](const Rule& a, const Rule& b) { return a.strength > b.strength; });
   while (!set.rules.empty() && set.rules.back().strength == 0) set.rules.pop_back();
   return set;
+}
+
+Rule without_anchor(Rule rule, const IdMap<Arrival>& ends, const IdMap<bool>& answers) {
+  Tally anchor, others{rule.measures, rule.measures.fired / rule.measures.firing_rate - 1};
+  anchor.add(ends, answers);
+  const auto subtract = [&](float RuleMeasures::* sum) {
+    others.sums.*sum = std::max(0.f, others.sums.*sum - anchor.sums.*sum);
+  };
+  for (const auto mean : kMeans) others.sums.*mean *= rule.measures.fired + 1, subtract(mean);
+  for (const auto count :
+       {&RuleMeasures::fired, &RuleMeasures::supported, &RuleMeasures::hits, &RuleMeasures::pairs})
+    subtract(count);
+  // A rule that no other anchor supports would not have been mined.
+  rule.measures = others.sums.supported > 0 ? others.measures() : RuleMeasures{};
+  rule.strength = strength_of(rule.measures);
+  return rule;
 }
 
 void RuleWalker::start(const GraphView& graph, const RuleSet& rules, Id anchor,

@@ -14,7 +14,8 @@ struct Rule {
   Metapath metapath;
   Id prefix;  // all steps but the last, as a node of the rules' trie
   RuleMeasures measures;
-  float strength;  // orders the rules, and weighs their votes for the shortlist
+  float strength;         // orders the rules, and weighs their votes for the shortlist
+  Id measured_facts = 0;  // it was followed from the anchors of so many of the first sampled facts
 };
 
 struct RuleSet {
@@ -36,6 +37,9 @@ RuleSet find_rules(const GraphView& graph, Id relation, Span<Pair> facts, Id mos
 struct Arrival {
   float forward, backward;
 };
+
+// The rule as it would have been measured without one anchor, from which it reaches `ends`.
+Rule without_anchor(Rule rule, const IdMap<Arrival>& ends, const IdMap<bool>& answers);
 
 // Follows rules from one anchor. Rules with the same first steps share that part of the work.
 class RuleWalker {

@@ -18,6 +18,10 @@ def build_parser() -> ArgumentParser:
         (_update, "add facts to a saved model or remove them, without training"),
         (_evaluate, "rank the answers of a split, or classify its true and false triples"),
         (_predict, "list the likeliest facts for one query or a file of them"),
+        (_complete, "list the likeliest missing facts of the whole graph"),
+        (_audit, "list the least likely known facts, each with a replacement"),
+        (_check, "give the confidence of each triple in a file"),
+        (_rules, "list the best rules of a relation, with their support and confidence"),
         (_report, "write one page of curves, results, attention weights and maps"),
         (_export, "write labelled entity and relation vectors"),
     ):
@@ -65,7 +69,11 @@ def _pretrain(command: ArgumentParser) -> None:
 def _update(command: ArgumentParser) -> None:
     add = command.add_argument
     add("folder", metavar="DIR", help="a saved model")
-    add("--add", metavar="FILE", help="facts to add, whose entities and relations may be new")
+    add(
+        "--add",
+        metavar="FILE",
+        help="facts to add, which may have new labels; false rows are kept as such",
+    )
     add("--remove", metavar="FILE", help="facts to remove, before any are added")
     add("--entities", metavar="FILE", help="for presa, new entities: id, name, description, types")
     _takes_reading_options(command)
@@ -93,12 +101,14 @@ def _predict(command: ArgumentParser) -> None:
     _takes_model(command)
     _takes_reading_options(command)
     group = command.add_argument_group("what to ask")
-    add = group.add_mutually_exclusive_group(required=True).add_argument
+    add = group.add_argument
     add("--head", metavar="H", help="ask for this entity's tails")
-    add("--tail", metavar="T", help="ask for this entity's heads")
-    add("--queries", metavar="FILE", help="a table with a relation, and a head or a tail, in a row")
+    add("--tail", metavar="T", help="ask for this entity's heads; with --head, for their relations")
+    add("--queries", metavar="FILE", help="a table with two of head, relation and tail in a row")
     group.add_argument("--relation", metavar="R", help="seen in training, or new")
-    group.add_argument("--examples", metavar="FILE", help="known head and tail pairs of R")
+    group.add_argument(
+        "--examples", metavar="FILE", help="head and tail pairs of R, true unless labelled false"
+    )
 
     add = command.add_argument_group("which answers").add_argument
     add("--top", metavar="K", type=int, default=10, help="how many for each query (default: 10)")
@@ -111,12 +121,7 @@ def _predict(command: ArgumentParser) -> None:
         help="what to do with training facts and examples (default: hide)",
     )
 
-    group = command.add_argument_group("output")
-    group.add_argument("--explain", action="store_true", help="add similar relations and paths")
-    add = group.add_mutually_exclusive_group().add_argument
-    add("--json", action="store_true", help="print JSON")
-    add("--csv", action="store_true", help="print CSV")
-    add("--out", metavar="FILE", help="write a new .csv or .json file")
+    _takes_output(command, "add similar relations and paths")
 
     add = command.add_argument_group(
         "new entities, for presa", "Each of the first three makes H or T the name of a new entity."
@@ -125,6 +130,34 @@ def _predict(command: ArgumentParser) -> None:
     add("--types", metavar="A|B", help="its types, separated by bars")
     add("--new", action="store_true", help="it has only a name")
     add("--entities", metavar="FILE", help="a table of more entities: id, name, description, types")
+
+
+def _complete(command: ArgumentParser) -> None:
+    add = _takes_search(
+        command, "how many (default: 100, or all with --min-confidence)"
+    ).add_argument
+    add("--min-confidence", metavar="C", type=float, help="only facts with at least this, up to 1")
+    _takes_output(command, "add the paths that support each fact")
+
+
+def _audit(command: ArgumentParser) -> None:
+    _takes_search(command, "how many (default: 100)", 100)
+    _takes_output(command, "add the paths that support each fact")
+
+
+def _check(command: ArgumentParser) -> None:
+    _takes_model(command)
+    command.add_argument(
+        "triples", metavar="FILE", help="a head, a relation and a tail in each row"
+    )
+    _takes_reading_options(command)
+    _takes_type(command)
+    _takes_output(command, "add the paths that support each triple")
+
+
+def _rules(command: ArgumentParser) -> None:
+    _takes_search(command, "how many for each relation (default: 10)", 10)
+    _takes_output(command, "add an example of each rule")
 
 
 def _report(command: ArgumentParser) -> None:
@@ -174,6 +207,29 @@ def _takes_model(command: ArgumentParser) -> None:
         help="a saved model, or data for the pre-trained one to answer from",
     )
     _takes_device(command)
+
+
+def _takes_search(command: ArgumentParser, top: str, default: int | None = None) -> ArgumentParser:
+    _takes_model(command)
+    _takes_reading_options(command)
+    add = command.add_argument
+    add("--relation", metavar="R", action="append", help="only this relation; may be repeated")
+    _takes_type(command)
+    add("--top", metavar="K", type=int, default=default, help=top)
+    return command
+
+
+def _takes_type(command: ArgumentParser) -> None:
+    command.add_argument("--of-type", metavar="TYPE", help="only facts with an end of this type")
+
+
+def _takes_output(command: ArgumentParser, explanation: str) -> None:
+    group = command.add_argument_group("output")
+    group.add_argument("--explain", action="store_true", help=explanation)
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--json", action="store_true", help="print JSON")
+    add("--csv", action="store_true", help="print CSV")
+    add("--out", metavar="FILE", help="write a new .csv, .tsv, .json, .jsonl, .parquet or .nt file")
 
 
 def _takes_training_options(command: ArgumentParser) -> None:

@@ -3,10 +3,11 @@
 import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from kgzl import api, distributed
 from kgzl.cli.arguments import pick
@@ -16,8 +17,12 @@ from kgzl.evaluation import Baseline, Result, best_baseline
 from kgzl.evaluation.reading import load_dataset_for
 from kgzl.model import Model
 from kgzl.prediction import Answers, DoubtfulQuery
-from kgzl.prediction.answers import check_destination
+from kgzl.prediction.formats import check_destination, save_rows, write_rows
+from kgzl.prediction.review import Review
+from kgzl.prediction.rows import Rows
 from kgzl.storage.saved_model import is_model_folder
+
+Part = TypeVar("Part", bound=Rows)
 
 
 def train(arguments: Namespace) -> None:
@@ -70,20 +75,32 @@ def evaluate(arguments: Namespace) -> None:
 
 
 def predict(arguments: Namespace) -> None:
-    if arguments.out:
-        check_destination(Path(arguments.out))
+    _check_output(arguments)
     with warnings.catch_warnings(action="ignore", category=DoubtfulQuery):  # they are notices too
         answers = _ask(arguments)
-    for notice in answers.notices:
-        print(notice, file=sys.stderr)
-    if arguments.out:
-        answers.save(arguments.out)
-    elif arguments.json or arguments.csv:
-        sys.stdout.write(answers.to_json() if arguments.json else answers.to_csv())
-    else:
-        sys.stdout.write(answers.to_table())
+    _deliver(iter([answers]), arguments)
     if answers.unanswered:
         raise ValueError(f"{len(answers.unanswered):,} of the queries could not be answered.")
+
+
+def complete(arguments: Namespace) -> None:
+    top, least = arguments.top, arguments.min_confidence
+    top = 100 if top is None and least is None else top
+    _deliver(_review(arguments).complete(top, arguments.relation, least or 0), arguments)
+
+
+def audit(arguments: Namespace) -> None:
+    _deliver(_review(arguments).audit(arguments.top, arguments.relation), arguments)
+
+
+def check(arguments: Namespace) -> None:
+    parts = _review(arguments).check(arguments.triples, arguments.columns, arguments.encoding)
+    if unanswered := _deliver(parts, arguments).unanswered:
+        raise ValueError(f"{len(unanswered):,} of the triples could not be checked.")
+
+
+def rules(arguments: Namespace) -> None:
+    _deliver(_review(arguments).rules(arguments.relation, arguments.top), arguments)
 
 
 def export(arguments: Namespace) -> None:
@@ -105,8 +122,9 @@ def _ask(arguments: Namespace) -> Answers:
         raise ValueError(
             "With --queries, relations go in that file, and new entities in --entities FILE."
         )
-    if not arguments.queries and arguments.relation is None:
-        raise ValueError("--head and --tail need a --relation.")
+    parts = sum(part is not None for part in pick(arguments, "head", "relation", "tail").values())
+    if parts < 2 if not arguments.queries else parts:
+        raise ValueError("Give two of --head, --relation and --tail, or else --queries.")
     model = _open_model(arguments)
     if arguments.entities:
         model.add_entities(arguments.entities, encoding=arguments.encoding)
@@ -115,10 +133,37 @@ def _ask(arguments: Namespace) -> Answers:
     if arguments.queries:
         return model.predict_many(arguments.queries, **options)
     end = "head" if arguments.head is not None else "tail"
-    options |= pick(arguments, end, "relation")
+    options |= pick(arguments, "head", "relation", "tail")
     if is_new:
         options[end] = EntityText(options[end], arguments.description or "", arguments.types or ())
     return model.predict(**options)
+
+
+def _review(arguments: Namespace) -> Review:
+    distributed.join()
+    distributed.on_leader(_check_output)(arguments)
+    model = _open_model(arguments)
+    with distributed.shared_refusals():
+        return model.review(arguments.of_type, arguments.explain, progress=True)
+
+
+def _check_output(arguments: Namespace) -> None:
+    if arguments.out:
+        check_destination(Path(arguments.out))
+
+
+def _deliver(parts: Iterator[Part], arguments: Namespace) -> Part:
+    """Prints or saves a result part by part, and returns the first part, which has the notices."""
+    first = next(parts)
+    if distributed.is_leader():
+        for notice in first.notices:
+            print(notice, file=sys.stderr)
+        if arguments.out:
+            save_rows(chain([first], parts), Path(arguments.out))
+        else:
+            format = "json" if arguments.json else "csv" if arguments.csv else "table"
+            write_rows(chain([first], parts), format, sys.stdout)
+    return first
 
 
 def _settings(arguments: Namespace) -> dict[str, Any]:

@@ -5,7 +5,13 @@ from kgzl.data.datasets.catalog import Data, load_dataset
 from kgzl.data.datasets.download import DownloadError
 from kgzl.data.knowledge_graph import KnowledgeGraph
 from kgzl.data.readers.candidate_lists import CandidateLists
-from kgzl.data.readers.queries import Query, read_labels, read_pairs, read_queries
+from kgzl.data.readers.queries import (
+    Query,
+    read_labels,
+    read_pairs,
+    read_queries,
+    read_true_and_false_pairs,
+)
 from kgzl.data.readers.text_tables import EntityText
 
 __all__ = [
@@ -20,4 +26,5 @@ __all__ = [
     "read_labels",
     "read_pairs",
     "read_queries",
+    "read_true_and_false_pairs",
 ]

@@ -62,11 +62,15 @@ class Dataset:
 
     def split(self, name: str) -> KnowledgeGraph:
         """The split's true triples."""
-        return self._true_and_false(name)[0]
+        true, false = self.true_and_false(name)
+        if len(false) and not len(true):
+            source = part if isinstance(part := self._parts[name], str | Path) else self.name
+            raise ValueError(f"{source} holds no true triples.")
+        return true
 
     def false_triples(self, split: str) -> KnowledgeGraph:
         """The split's rows labelled -1, as triple classification sets have; often none."""
-        return self._true_and_false(split)[1]
+        return self.true_and_false(split)[1]
 
     @property
     def train(self) -> KnowledgeGraph:
@@ -134,14 +138,15 @@ class Dataset:
 
     def entities_of(self, split: str) -> list[str]:
         """The labels in the split's true and false triples."""
-        true, false = self._true_and_false(split)
+        true, false = self.true_and_false(split)
         return list(dict.fromkeys([*true.entities, *false.entities]))
 
     def text_of(self, entity: str) -> EntityText:
         """An entity that the table lacks is named by its label."""
         return self.entity_texts.get(entity) or EntityText(entity)
 
-    def _true_and_false(self, split: str) -> tuple[KnowledgeGraph, KnowledgeGraph]:
+    def true_and_false(self, split: str) -> tuple[KnowledgeGraph, KnowledgeGraph]:
+        """The split's true triples and its false ones, of which either may be none."""
         if split not in self.splits:
             advice = "; `kgzl split` makes one" * (split in SPLITS)
             others = ", ".join(self.splits)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -59,7 +60,10 @@ class KnowledgeGraph:
         cls, path: Source, columns: Choice | None = None, encoding: str | None = None
     ) -> tuple[Self, Self]:
         """A table's facts, and its rows marked false, each with a numbering of its own."""
-        return cls.true_and_false(read_facts(path, columns, encoding))
+        if (facts := read_facts(path, columns, encoding)).is_false.all():
+            source = path if isinstance(path, str | PathLike) else "The table"
+            raise ValueError(f"{source} holds no true triples.")
+        return cls.true_and_false(facts)
 
     @classmethod
     def true_and_false(cls, facts: Facts) -> tuple[Self, Self]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -13,7 +13,7 @@ from kgzl.data import Dataset, KnowledgeGraph
 from kgzl.data.merging import count_shared
 from kgzl.evaluation.baselines import Baseline, best_baseline
 from kgzl.evaluation.metrics import describe_leak
-from kgzl.evaluation.scorer import Scorer
+from kgzl.evaluation.scorer import JudgingScorer, Scorer
 
 TRIPLES_AT_ONCE = 256
 RELATIONS_NAMED = 3  # in a notice
@@ -172,13 +172,23 @@ def _score_graph(scorer: Scorer, graph: KnowledgeGraph) -> dict[str, Tensor]:
         # A baseline's scores are whole numbers that float32 would round into ties.
         scores = torch.full((len(pairs),), -torch.inf, dtype=torch.float64)
         scorable = (pairs >= 0).all(1).nonzero().flatten()
-        # A scorer gives every head with every tail, so triples that share a head go together.
-        scorable = scorable[pairs[scorable, 0].argsort(stable=True)]
-        for part in scorable.split(TRIPLES_AT_ONCE) if len(scorable) else ():
-            (heads, rows), (tails, columns) = (e.unique(return_inverse=True) for e in pairs[part].T)
-            block = scorer.score_ids(heads, relation, tails, "tail")
-            scores[part] = block[rows, columns].cpu().double()
+        scores[scorable] = _score_pairs(scorer, relation, pairs[scorable])
         result[relation] = distributed.gather(scores).detach()
         if result[relation].isnan().any():
             raise ValueError(f"The model gave a NaN score for the relation {relation!r}.")
     return result
+
+
+def _score_pairs(scorer: Scorer, relation: str, pairs: Tensor) -> Tensor:
+    """Returns [P] log odds if the scorer has them, since its scores compare only within a query."""
+    if getattr(scorer, "gives_confidences", False):
+        odds, _ = cast(JudgingScorer, scorer).judge_pairs(relation, pairs.numpy())
+        return torch.from_numpy(odds).double()
+    scores = torch.empty(len(pairs), dtype=torch.float64)
+    # A scorer gives every head with every tail, so triples that share a head go together.
+    for part in pairs[:, 0].argsort(stable=True).split(TRIPLES_AT_ONCE) if len(pairs) else ():
+        (heads, rows), (tails, columns) = (e.unique(return_inverse=True) for e in pairs[part].T)
+        scores[part] = (
+            scorer.score_ids(heads, relation, tails, "tail")[rows, columns].cpu().double()
+        )
+    return scores

@@ -21,13 +21,15 @@ def load_dataset_for(
     for choice in (trained_with, None):
         try:
             dataset = load_dataset(data, choice, encoding)
-            shared = count_shared(dataset.train, model.graph)
+            true, false = dataset.true_and_false("train")
+            rows = true if len(true) else false
+            shared = count_shared(rows, model.graph)
         except ValueError as refusal:
             refusals.append(refusal)
             continue
-        if shared == len(dataset.train):
+        if shared == len(rows):
             return dataset
-        readings.append(((shared, _count_known_entities(dataset.train, model.graph)), dataset))
+        readings.append(((shared, _count_known_entities(rows, model.graph)), dataset))
     if not readings:
         raise refusals[0]
     return max(readings, key=lambda reading: reading[0])[1]

@@ -2,6 +2,7 @@
 
 from typing import Literal, Protocol
 
+import numpy as np
 from torch import Tensor
 
 from kgzl.data import KnowledgeGraph
@@ -34,4 +35,10 @@ class Scorer(Protocol):
 class FewShotScorer(Scorer, Protocol):
     def with_examples(self, relation: str, pairs: Tensor) -> Scorer:
         """The scorer as it answers once it is shown these [K, 2] (head, tail) ids."""
+        ...
+
+
+class JudgingScorer(Scorer, Protocol):
+    def judge_pairs(self, relation: str, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Takes [P, 2] head and tail ids. Returns their log odds, and whether each is known."""
         ...

@@ -1,6 +1,6 @@
 """What a model says in support of an answer."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 Fact = tuple[str, str, str]  # head, relation, tail
@@ -30,8 +30,9 @@ class Explanation(NamedTuple):
         """One for each similar relation and for each path, with names in place of labels."""
 
         def show(fact: Fact) -> str:
-            head, tail = (entity_names.get(end, end) for end in fact[::2])
-            return f"({head}, {relation_names.get(fact[1], fact[1])}, {tail})"
+            return show_fact(
+                fact, lambda x: entity_names.get(x, x), lambda x: relation_names.get(x, x)
+            )
 
         resembles = [
             f"{relation_names.get(relation, relation)}{', reversed' * is_reversed} ({weight:.2f})"
@@ -40,3 +41,9 @@ class Explanation(NamedTuple):
         return resembles, [
             f"{gain:.2f} from {' '.join(map(show, own))}" for own, gain in self.paths
         ]
+
+
+def show_fact(
+    fact: Fact, entity_name: Callable[[str], str], relation_name: Callable[[str], str]
+) -> str:
+    return f"({entity_name(fact[0])}, {relation_name(fact[1])}, {entity_name(fact[2])})"

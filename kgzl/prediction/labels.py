@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from kgzl.data import EntityText, KnowledgeGraph
 from kgzl.prediction.spelling import LooseIndex, Speller
@@ -31,6 +32,12 @@ class Labels:
 
     def relation_name(self, label: str) -> str:
         return self.relation_names.get(label, label)
+
+    @cached_property
+    def has_names(self) -> bool:
+        """Whether any label has a name of its own."""
+        entities = zip(self.graph.entities, (text.name for text in self.texts), strict=False)
+        return any(label != name for label, name in chain(self.relation_names.items(), entities))
 
     def lacks(self, entity: str, suggest: bool = True) -> str:
         """Returns the message for an unknown entity."""

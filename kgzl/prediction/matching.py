@@ -8,10 +8,14 @@ import torch
 from torch import Tensor
 
 from kgzl.data.readers.cells import as_text
-from kgzl.prediction.answers import DoubtfulQuery
 from kgzl.prediction.labels import Labels
 
 MOST_NAMED = 10  # labels in one message, or notices about one call
+MOST_SEARCHES = 20  # for labels like an unknown one, since each reads them all
+
+
+class DoubtfulQuery(UserWarning):
+    """The answers may not be what was meant, or may rest on nothing."""
 
 
 class UnknownEntity(ValueError):

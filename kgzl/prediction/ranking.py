@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,6 +12,7 @@ from kgzl.evaluation import End, Scorer
 from kgzl.evaluation.ranking import anchors_at_once
 from kgzl.evaluation.scorer import anchor_first
 from kgzl.prediction.explanations import Explanation
+from kgzl.prediction.judged import Reviewer
 from kgzl.prediction.labels import Labels
 
 
@@ -36,8 +38,18 @@ class Ranking(NamedTuple):
 class Answerer(Scorer, Protocol):
     """`kgzl.Model` describes these methods."""
 
+    gives_confidences: bool
+
     @property
     def labels(self) -> Labels: ...
+
+    @property
+    def reviewer(self) -> Reviewer: ...
+
+    @property
+    def confidence_notices(self) -> list[str]: ...
+
+    def judge_pairs(self, relation: str, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
 
     def rank(self, anchors: Tensor, question: Question) -> Iterator[Ranking]: ...
 
@@ -70,14 +82,17 @@ def rank_candidates(model: Answerer, anchors: Tensor, question: Question) -> Ite
 def best_of(
     entities: Tensor, scores: Tensor, is_known: Tensor, question: Question
 ) -> list[Ranking]:
-    """Takes [A, C] entities, their scores and whether they are known, and ranks each row."""
+    """Takes [A, C] entities, their scores and whether they are known, and ranks each row.
+
+    An entity with the score -inf is never an answer.
+    """
     if question.hides_known:
         scores = scores.masked_fill_(is_known, -torch.inf)
     best, places = scores.topk(min(question.top, scores.shape[1]))
     if best.isnan().any():
         raise ValueError("The model gave a NaN score.")
     known = is_known.gather(1, places)
-    counts = (~known).sum(dim=1).tolist() if question.hides_known else [None] * len(best)
+    counts = (best > -torch.inf).sum(dim=1).tolist()
     columns = entities.gather(1, places.to(entities.device)).tolist(), best.tolist(), known.tolist()
     return [
         Ranking(ids[:count], values[:count], flags[:count])

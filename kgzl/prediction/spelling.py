@@ -3,8 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from kgzl.prediction.answers import with_name
-
 MOST_SUGGESTIONS = 3
 _PREFIX = re.compile(r".*[:/#](?=.)", re.DOTALL)
 # Elsewhere these marks carry meaning, as in -5, 1.5 and the blood group A-.
@@ -68,3 +66,7 @@ def loose_key(label: str) -> str:
     if len(words) == 1:
         return words[0]
     return _GAP_IN_A_NUMBER.sub("_", " ".join(words)).replace(" ", "")
+
+
+def with_name(label: str, name: str) -> str:
+    return label if name == label else f"{name} ({label})"

@@ -22,9 +22,13 @@ _CONVERTED = re.compile(
 )
 
 
-def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+def write_csv(
+    file: TextIO, header: Sequence[str], rows: Iterable[Iterable[object]], separator: str = ","
+) -> None:
     guard = functools.cache(keep_as_text)
-    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer = csv.writer(
+        file, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
+    )
     writer.writerow(header)
     writer.writerows([guard(c) if isinstance(c, str) else c for c in row] for row in rows)
 

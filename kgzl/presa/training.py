@@ -9,7 +9,8 @@ import torch
 
 from kgzl import distributed
 from kgzl.data import Dataset
-from kgzl.evaluation import Evaluator, classify
+from kgzl.evaluation import Evaluator
+from kgzl.evaluation.classification import classify_alone
 from kgzl.presa.config import PresaConfig
 from kgzl.presa.encodings import Encodings
 from kgzl.presa.model import Presa
@@ -91,7 +92,7 @@ def _validation(model: Presa, trainer: Trainer, dataset: Dataset, run: Run) -> V
 def _valid_score(model: Presa, dataset: Dataset, run: Run) -> tuple[str, Callable[[], float]]:
     if len(dataset.false_triples("valid")):
         run.progress.say(f"Validating by triple classification on {dataset.name}, valid split")
-        return "accuracy", lambda: classify(model, dataset, "valid").accuracy
+        return "accuracy", lambda: classify_alone(model, dataset, "valid").accuracy
     evaluate = Evaluator(model.graph, dataset, "valid", direction="both", at_most=VALID_TRIPLES)
     if not run.in_trial:
         run.progress.say(f"Validating on {evaluate.protocol}")

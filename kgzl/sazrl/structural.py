@@ -2,7 +2,9 @@
 
 import copy
 import math
+from collections.abc import Mapping
 from dataclasses import asdict
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -21,11 +23,13 @@ from kgzl.storage import SavedModel
 class StructuralModel(Model):
     config: Any  # a dataclass
     network: nn.Module
+    _refuted: Mapping[str, np.ndarray] = MappingProxyType({})  # for one call
 
     def to_saved(self) -> SavedModel:
         text = {
             "entities": [(t.name, t.types) for t in self.texts],
             "relations": self.relation_names,
+            "counter_examples": self.counter_examples.to_labels(),
         }
         parts = self.kind, asdict(self.config), self.graph, self.network.state_dict()
         return SavedModel(*parts, {key: own for key, own in text.items() if own}, self.columns)
@@ -53,6 +57,20 @@ class StructuralModel(Model):
         model.take_names(dataset)
         return model
 
+    def with_counter_examples(self, relation: str, pairs: Tensor) -> Self:
+        informed = copy.copy(self)
+        informed._refuted = {**self._refuted, relation: pairs.cpu().numpy()}
+        return informed
+
+    def refuted_pairs(self, relation: str) -> np.ndarray:
+        """Returns [C, 2] the sorted head and tail ids of the relation's counter-examples."""
+        pairs = self._refuted.get(relation, np.empty((0, 2), np.int64))
+        if len(stored := self.counter_examples.pairs(relation)):
+            ids, labels = self.graph.entity_ids, self.counter_examples.entities
+            ends = np.array([ids.get(labels[end], -1) for end in stored.flatten().tolist()])
+            pairs = np.concatenate([pairs, ends.reshape(-1, 2)])
+        return np.unique(pairs[(pairs >= 0).all(axis=1)], axis=0) if len(pairs) else pairs
+
     def _with_graph(self, graph: KnowledgeGraph) -> Self:
         """Returns a copy over another graph, whose entities keep the names that they have here."""
         model = copy.copy(self)
@@ -66,6 +84,8 @@ class StructuralModel(Model):
     def _take_saved_names(self, saved: SavedModel) -> None:
         self.texts = [EntityText(name, "", types) for name, types in saved.text.get("entities", ())]
         self.relation_names = dict(saved.text.get("relations", {}))
+        if false := saved.text.get("counter_examples"):
+            self.counter_examples = KnowledgeGraph.from_labels(false)
         if not all(weight.is_floating_point() for weight in self.network.state_dict().values()):
             raise ValueError("the weights are not all floats")
         if len(self.texts) not in (0, len(self.graph.entities)):

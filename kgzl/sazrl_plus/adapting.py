@@ -16,6 +16,7 @@ from kgzl.data.merging import align, are_among, row_keys
 from kgzl.data.splits import By
 from kgzl.evaluation import Evaluator
 from kgzl.evaluation.evaluator import NothingToAsk
+from kgzl.sazrl_plus.confidence.fitting import adapt_confidence
 from kgzl.sazrl_plus.config import SazrlPlusConfig
 from kgzl.sazrl_plus.episodes import Recipe, Source
 from kgzl.sazrl_plus.model import SazrlPlus
@@ -67,7 +68,16 @@ def adapt(dataset: Dataset, config: SazrlPlusConfig, device: torch.device, run: 
             config.encoder, model.reader.tokenizer.definition, model.reader.encoder
         )
     # The shipped weights read no names, so a model that is to read them must be trained.
-    is_pretrained = is_pretrained and not config.use_names
+    _adapt_ranking(model, dataset, is_pretrained and not config.use_names, run)
+    adapt_confidence(model.confidence_network, dataset.train, config, run.progress)
+    model.take_labelled_rows(dataset)
+    for notice in model.confidence_notices:
+        run.progress.say(notice)
+    return model
+
+
+def _adapt_ranking(model: SazrlPlus, dataset: Dataset, is_pretrained: bool, run: Run) -> None:
+    config = model.config
     checks = list(_checks(model, dataset))
     kinds = Counter(check.kind for check in checks)
     if is_pretrained and not (kinds["seen"] and kinds["new"]):
@@ -75,7 +85,7 @@ def adapt(dataset: Dataset, config: SazrlPlusConfig, device: torch.device, run: 
         run.progress.say(
             f"Too few {lacking} can be held out to check adapting; keeping the pre-trained weights"
         )
-        return model
+        return
 
     graph = _shown_graph(checks, "seen", dataset)
     count = min(config.episodes_per_epoch, math.ceil(len(graph) / TRIPLES_PER_EPISODE))
@@ -99,7 +109,6 @@ def adapt(dataset: Dataset, config: SazrlPlusConfig, device: torch.device, run: 
         run.progress.say(
             f"{TITLES[check.kind]}: {check.split} MRR {start[check.name]:.4f} pre-trained{adapted}"
         )
-    return model
 
 
 def _checks(model: SazrlPlus, dataset: Dataset) -> Iterator[Check]:

@@ -29,8 +29,12 @@ def supporting_paths(
 ) -> list[tuple[SupportingPath, ...]]:
     """Returns each answer's best paths. `label` is that of the relation, which may be new."""
     paths = [asked.profile.best_paths(anchor, answer, PATHS_TRIED) for answer in answers]
-    # Each answer is scored with nothing hidden, and then once without each path.
+    # Each answer is scored with every path, and then once without each.
     hidden = [np.insert(tried, 0, NONE, axis=0) for tried in paths]
+    # Its own fact is always hidden, since a fact is no evidence for itself.
+    pairs = asked.profile.anchor_first(np.array([(anchor, answer) for answer in answers]))
+    own_facts = np.insert(pairs, 1, asked.profile.relation // 2, axis=1)
+    hidden = [np.insert(x, 0, fact, axis=1) for x, fact in zip(hidden, own_facts, strict=True)]
     counts = list(map(len, hidden))
     scores = scorer.score_without(asked, anchor, np.repeat(answers, counts), np.concatenate(hidden))
 

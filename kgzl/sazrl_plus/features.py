@@ -98,6 +98,20 @@ PAIR: Features = {
 
 CANDIDATE = ENTITY | REACH | PAIR
 
+# Only a confidence reads these. The others are the reached entities that are not known answers.
+CONTEST: Features = {
+    "chance": Feature(1e3, "the fixed sum of its reach features that chooses a shortlist"),
+    "chance_share": Feature(SMALL_SHARE, "the same, as a share of its own and the others'"),
+    "stronger": Feature(COUNT, "the others that have a higher chance"),
+    "tied": Feature(COUNT, "those that have the same"),
+    "best_other_chance": Feature(100, "the highest chance of the others"),
+    "best_other_confidence": Feature(30, "their highest best_confidence"),
+    "best_missing_rule": Feature(SHARE, "the highest recall of a rule that fired and missed it"),
+}
+
+# The row of one pair, whose anchor's features are prefixed to keep the names apart.
+JUDGED = {f"anchor_{name}": feature for name, feature in ANCHOR.items()} | CANDIDATE | CONTEST
+
 RULE: Features = {
     **{f"length_{n}": Feature(FLAG, f"it is a metapath of length {n}") for n in range(1, 5)},
     "anchor_constant": Feature(FLAG, "the entities that share one of the anchor's links vote"),

@@ -24,11 +24,15 @@ from kgzl.evaluation import End
 from kgzl.evaluation.scorer import anchor_first
 from kgzl.ops.adjacency import best_of_each, expand_runs, offsets_of
 from kgzl.prediction.explanations import Explanation, Fact, Resemblance, SupportingPath
+from kgzl.prediction.judged import Reviewer
 from kgzl.sazrl.config import StructuralConfig
 from kgzl.sazrl.network import RelationEncoder
 from kgzl.sazrl.query_graphs import Background
 from kgzl.sazrl.structural import QueryGraphModel, evenly_spaced
+from kgzl.sazrl_plus.config import SazrlPlusConfig
+from kgzl.sazrl_plus.model import SazrlPlus
 from kgzl.sazrl_plus.names import NameReader, add_reader, likeness, take_reader
+from kgzl.sazrl_plus.weights import starting_weights
 from kgzl.storage import SavedModel
 
 SUMMARY_FEATURES, ROLE_FEATURES, ENTITY_FEATURES, NAME_FEATURES, PAIR_FEATURES = 13, 21, 19, 6, 17
@@ -741,7 +745,7 @@ class Format1Model(QueryGraphModel):
     """Scores a pair by the paths between its ends, weighed for the relation that is asked."""
 
     kind = "sazrl-plus"
-    takes_examples = True
+    takes_examples = gives_confidences = True
     config: Format1Config
     network: Network
 
@@ -791,6 +795,22 @@ class Format1Model(QueryGraphModel):
             informed._examples = {**self._examples, relation: known}
         return informed
 
+    @property
+    def reviewer(self) -> Reviewer:
+        return self._shipped().reviewer
+
+    def judge_pairs(self, relation: str, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        model = self._shipped()
+        if relation in self._examples:
+            model = model.with_examples(relation, self._examples[relation])
+        return model.judge_pairs(relation, pairs)
+
+    def _shipped(self) -> SazrlPlus:
+        """These weights give no confidences, so the shipped ones judge the same graph."""
+        model = self.cached(_shipped).snapshot()
+        model.counter_examples, model._refuted = self.counter_examples, self._refuted
+        return model
+
     def known_pairs(self, relation: str) -> Tensor:
         return self._examples.get(relation, self.graph.pairs(relation))
 
@@ -810,6 +830,10 @@ class Format1Model(QueryGraphModel):
             queries, evidence = self._ask(context, part, entities)
             parts = self.network(context, queries, entities, evidence)
             torch.add(*parts, out=scores[start : start + ANCHORS_AT_ONCE])
+        refuted = anchor_first(torch.from_numpy(self.refuted_pairs(relation)), missing)
+        for anchor, answer in refuted[torch.isin(refuted[:, 0], anchors.cpu())]:
+            is_pair = (anchors.cpu() == anchor)[:, None] & (entities.ids.cpu() == answer)
+            scores[is_pair] = -torch.inf
         return scores if columns is None else scores[:, columns]
 
     @torch.no_grad()
@@ -888,6 +912,10 @@ class Format1Model(QueryGraphModel):
         network = self.network
         z = network.infer_relation(context, self.background, anchors)
         return network.read_queries(context, network.read_entities(context, anchors), z)
+
+
+def _shipped(model: Format1Model) -> SazrlPlus:
+    return SazrlPlus(model.graph, SazrlPlusConfig(), starting_weights(SazrlPlusConfig())[0])
 
 
 def _census(model: Format1Model) -> Census:

@@ -1,24 +1,32 @@
 """A sazrl-plus model: a scorer, joined to the index and the labels of one graph."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from kgzl.data import EntityText, KnowledgeGraph
+from kgzl.data import Dataset, EntityText, KnowledgeGraph
+from kgzl.data.editing import without_facts
 from kgzl.evaluation import End
-from kgzl.ops.graph_index import NONE, GraphIndex
+from kgzl.ops.graph_index import PROFILES_KEPT, GraphIndex, RelationProfile
 from kgzl.prediction import Explanation, Resemblance
 from kgzl.prediction.ranking import Question, Ranking, best_of
 from kgzl.sazrl.structural import StructuralModel
+from kgzl.sazrl_plus.confidence.calibration import Calibration, calibrate
+from kgzl.sazrl_plus.confidence.judge import Judge
+from kgzl.sazrl_plus.confidence.reviewer import GraphReviewer
 from kgzl.sazrl_plus.config import SazrlPlusConfig
+from kgzl.sazrl_plus.counter_examples import CounterExamples
 from kgzl.sazrl_plus.explanation import similar_relations, supporting_paths
 from kgzl.sazrl_plus.names import GraphNames, NameReader, add_reader, take_reader
 from kgzl.sazrl_plus.network import Network
 from kgzl.sazrl_plus.scorer import LEADERS, SHORTLIST, AskedRelation, Scorer, Shortlist
+from kgzl.sazrl_plus.weights import Weights
 from kgzl.storage import SavedModel
 
 NO_PATH = "no path was found from it to any of its answers"
@@ -28,7 +36,8 @@ class SazrlPlus(StructuralModel):
     """Scores a pair by the rules and walks that join its ends, for the relation that is asked."""
 
     kind = "sazrl-plus"
-    takes_examples = True
+    takes_examples = gives_confidences = True
+    calibration = Calibration()
     config: SazrlPlusConfig
     network: Network
 
@@ -36,32 +45,41 @@ class SazrlPlus(StructuralModel):
         self,
         graph: KnowledgeGraph,
         config: SazrlPlusConfig,
-        network: Network,
+        weights: Weights,
         reader: NameReader | None = None,
     ) -> None:
         self.graph, self.config, self.relation_names = graph, config, {}
-        self.network, self.reader = network, reader
-        self.scorer = Scorer(network, config.cutoff)
+        (self.network, self.confidence_network), self.reader = weights, reader
+        self.scorer = Scorer(self.network, config.cutoff)
         self._examples: Mapping[str, np.ndarray] = {}
 
     @classmethod
     def from_saved(cls, saved: SavedModel) -> Self:
         config = SazrlPlusConfig(**saved.config)
         weights, reader = take_reader(saved, config.use_names)
-        network = Network.drawn(config.scorer_dim, config.seed)
-        network.load_state_dict(weights, assign=True)
-        model = cls(saved.graph, config, network, reader)
+        model = cls(saved.graph, config, Weights.from_tensors(weights, config.scorer_dim), reader)
         model._take_saved_names(saved)
+        model.calibration = Calibration(**saved.text.get("calibration", {}))
         return model
 
     def to_saved(self) -> SavedModel:
-        return add_reader(super().to_saved(), self.reader)
+        saved, weights = super().to_saved(), Weights(self.network, self.confidence_network)
+        text = {"calibration": vars(self.calibration)} if self.calibration.notice else {}
+        saved = dataclasses.replace(saved, weights=weights.to_tensors(), text=saved.text | text)
+        return add_reader(saved, self.reader)
+
+    def take_labelled_rows(self, dataset: Dataset) -> None:
+        """Fits the confidences to true and false rows, and keeps the false rows of `train`."""
+        self.calibration = calibrate(self, dataset)
+        # Where train has a triple both ways, the graph has it already, so it stays a fact.
+        self.counter_examples = without_facts(dataset.false_triples("train"), dataset.train)
 
     def to(self, device: torch.device | str) -> Self:
         """Moves the weights. The searches of the graph stay on the CPU."""
         if self.reader is not None:
             self.reader.encoder.to(device)
         self.network.to(device)
+        self.confidence_network.to(device)
         self.scorer.forget()
         return self
 
@@ -72,6 +90,20 @@ class SazrlPlus(StructuralModel):
     @property
     def names(self) -> GraphNames | None:
         return self.cached(_names) if self.reader else None
+
+    @property
+    def reviewer(self) -> GraphReviewer:
+        return GraphReviewer(
+            self.index, lambda relation: self._judge(self.graph.relations[relation])
+        )
+
+    @property
+    def confidence_notices(self) -> list[str]:
+        return [self.calibration.notice] if self.calibration.notice else []
+
+    def judge_pairs(self, relation: str, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        judge = self._judge(relation)
+        return judge.log_odds(pairs), judge.for_tails.profile.has_answers(*pairs.T)
 
     def over(self, graph: KnowledgeGraph) -> Self:
         model = self._with_graph(graph)
@@ -115,7 +147,7 @@ class SazrlPlus(StructuralModel):
         asked, done = self._ask(question.relation, question.missing), 0
         for shortlist in self.scorer.shortlists(asked, anchors.numpy(), not question.hides_known):
             rankings = _rank_shortlists(shortlist, question)
-            is_short = shortlist.evidence.shortlist[:, question.top - 1] == NONE
+            is_short = (shortlist.scores[:, :SHORTLIST] > -torch.inf).sum(1).cpu() < question.top
             if len(short := np.flatnonzero(is_short)):
                 for row, ranking in zip(
                     short, super().rank(anchors[done + short], question), strict=True
@@ -166,26 +198,43 @@ class SazrlPlus(StructuralModel):
         return self._examples.get(relation, np.empty((0, 2), np.int64))
 
     def _ask(self, label: str, missing: End) -> AskedRelation:
+        asked = self._ask_by_structure(label, missing)
+        if self.names is None:
+            return asked
+        return asked._replace(names=self.names.evidence(asked.profile, self.relation_name(label)))
+
+    def _ask_by_structure(self, label: str, missing: End) -> AskedRelation:
         directed, index = 2 * self._id_of(label) + (missing == "head"), self.index
         profile = index.profile(directed, self.config.num_rules, self._examples_of(label))
-        names = self.names.evidence(profile, self.relation_name(label)) if self.names else None
-        return AskedRelation(profile, index.num_entities, names)
+        false = self.refuted_pairs(label)
+        refuted = self.cached(_blame)(profile, false.tobytes()) if len(false) else None
+        return AskedRelation(profile, index.num_entities, refuted=refuted)
+
+    def _judge(self, label: str) -> Judge:
+        directions = self._ask_by_structure(label, "tail"), self._ask_by_structure(label, "head")
+        fitted = self.calibration.of(label)
+        return Judge(self.confidence_network, self.config.cutoff, *directions, *fitted)
 
 
 def _rank_shortlists(shortlist: Shortlist, question: Question) -> list[Ranking]:
-    entities, scores = shortlist.evidence.shortlist, shortlist.scores.cpu()
-    slots = torch.arange(entities.shape[1]).expand_as(scores)
-    by_slot = best_of(slots, scores, slots >= SHORTLIST, question)
-    rows = zip(by_slot, entities.tolist(), shortlist.is_reached.tolist(), strict=True)
-    return [
-        Ranking(
-            [ids[slot] for slot in chosen],
-            values,
-            known,
-            None if any(is_reached[slot] for slot in chosen) else NO_PATH,
-        )
-        for (chosen, values, known, _), ids, is_reached in rows
-    ]
+    entities, scores = torch.from_numpy(shortlist.evidence.shortlist), shortlist.scores.cpu()
+    is_known = (torch.arange(entities.shape[1]) >= SHORTLIST).expand_as(scores)
+    rankings = best_of(entities, scores, is_known, question)
+    lowest = torch.tensor([ranking.scores[-1] if ranking.scores else 0 for ranking in rankings])
+    has_path = ((scores >= lowest[:, None]).numpy() & shortlist.is_reached).any(axis=1)
+    for row in np.flatnonzero(~has_path):
+        rankings[row] = rankings[row]._replace(doubt=NO_PATH)
+    return rankings
+
+
+def _blame(model: SazrlPlus) -> Callable[[RelationProfile, bytes], CounterExamples]:
+    """Returns a cached function, since blaming takes a search from each counter-example."""
+    cutoff = model.config.cutoff
+
+    def blame(profile: RelationProfile, pairs: bytes) -> CounterExamples:
+        return CounterExamples(profile, np.frombuffer(pairs, np.int64).reshape(-1, 2), cutoff)
+
+    return lru_cache(PROFILES_KEPT)(blame)
 
 
 def _index(model: SazrlPlus) -> GraphIndex:

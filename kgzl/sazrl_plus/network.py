@@ -1,6 +1,6 @@
 """The weights of sazrl-plus. None of them belongs to an entity, a relation or a graph."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -24,6 +24,20 @@ class Scores(NamedTuple):
     reach_weights: Tensor  # [Q, reach features] for the rough scores of other entities
 
 
+def squash(values: Tensor) -> Tensor:
+    """Returns log(1 + values), scaled to about 1. It overwrites the values."""
+    return 0.4 * values.add_(1).log()
+
+
+class Drawable(nn.Module):
+    @classmethod
+    def drawn(cls, *arguments: Any, seed: int) -> Self:
+        """Returns untrained weights, without using up any of torch's own random numbers."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            return cls(*arguments)
+
+
 class Scaling(nn.Module):
     """Brings an array of raw features to the network's device, as log(1 + scale × value)."""
 
@@ -39,15 +53,37 @@ class Scaling(nn.Module):
         return (values * self.scales).add_(1).log_().mul_(0.4)
 
 
-class Network(nn.Module):
+class RuleWeights(nn.Module):
+    """Gives each rule r weights exp(u_r), from its own features and the query's.
+
+    For the hits h on a candidate, the pooled rules are log(1 + Σ_r exp(u_r) f(h_r)), where a
+    quarter of the channels each takes one f of `hit_values`. With large weights that acts as a
+    maximum, and with small ones as a sum.
+    """
+
+    def __init__(self, dim: int, channels: int) -> None:
+        super().__init__()
+        self.scale = Scaling(features.RULE)
+        self.rule = nn.Linear(len(features.RULE), dim, bias=False)
+        self.bias_for = nn.Linear(dim, dim)
+        self.log_weights = nn.Linear(dim, channels)
+
+    def forward(self, rules: np.ndarray, bias: Tensor) -> Tensor:
+        """Takes [..., rule features] and their queries' `bias_for`. Returns [..., channels]."""
+        states = self.rule(self.scale(rules).sub_(0.7)).add_(bias).relu_()
+        return (2 * self.log_weights(states)).clamp_(max=LARGEST_LOG_WEIGHT).exp()
+
+    @staticmethod
+    def hit_values(root: Tensor, way_back: Tensor) -> list[tuple[int, Tensor]]:
+        """Returns each f(h) as a factor and a tensor, so the factor can go where it is cheap."""
+        return [(1, root.sign()), (3, root), (10, root * root), (3, way_back)]
+
+
+class Network(Drawable):
     """Gives every entity a rough score, and corrects those on the shortlist.
 
-        rough(c) = prior(c's features, the relation's) + w(query) · reach(c)
-        score(c) = rough(c) + correction(c's features, its pooled rules, the query's)
-
-    Each rule r gets weights exp(u_r) from its own features. For its hit h on a candidate, the
-    pooled rules are log(1 + Σ_r exp(u_r) f(h)), where f is sign, square root or identity. With
-    large weights that acts as a maximum, and with small ones as a sum.
+    rough(c) = prior(c's features, the relation's) + w(query) · reach(c)
+    score(c) = rough(c) + correction(c's features, its pooled rules, the query's)
     """
 
     def __init__(self, dim: int) -> None:
@@ -56,7 +92,7 @@ class Network(nn.Module):
         channels = 4 * max(1, dim // 12)
         self.scale_relation, self.scale_anchor = map(Scaling, (features.RELATION, features.ANCHOR))
         self.scale_entity, self.scale_reach = map(Scaling, (features.ENTITY, features.REACH))
-        self.scale_candidate, self.scale_rule = map(Scaling, (features.CANDIDATE, features.RULE))
+        self.scale_candidate = Scaling(features.CANDIDATE)
 
         self.entity = nn.Linear(len(features.ENTITY), quarter, bias=False)
         self.relation = nn.Linear(len(features.RELATION), quarter)
@@ -64,23 +100,13 @@ class Network(nn.Module):
         self.query = nn.Linear(len(features.RELATION) + len(features.ANCHOR), third)
         self.reach_weights = nn.Linear(third, len(features.REACH))
 
-        self.rule = nn.Linear(len(features.RULE), third, bias=False)
-        self.query_to_rule = nn.Linear(third, third)
-        self.rule_weights = nn.Linear(third, channels)
-
+        self.rules = RuleWeights(third, channels)
         self.candidate = nn.Linear(len(features.CANDIDATE) + channels, dim, bias=False)
         self.query_to_candidate = nn.Linear(third, dim)
         self.hidden = nn.Linear(dim, half)
         self.correction = nn.Linear(half, 1, bias=False)
         self.pooled_weights = nn.Linear(channels, 1, bias=False)
         self.name_weights = nn.Parameter(torch.zeros(NAME_FEATURES))
-
-    @classmethod
-    def drawn(cls, dim: int, seed: int) -> Self:
-        """Returns untrained weights, without using up any of torch's own random numbers."""
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            return cls(dim)
 
     def forward(self, evidence: Evidence) -> Scores:
         relation = self.scale_relation(evidence.relation)
@@ -113,11 +139,8 @@ class Network(nn.Module):
     def _pool_rules(self, evidence: Evidence, query: Tensor) -> Tensor:
         """Returns [Q, K, channels]."""
         fired = int(evidence.anchor[:, FIRED_RULES].max(initial=1))
-        rules = self.scale_rule(evidence.rules[:, :fired]).sub_(0.7)
-        states = self.rule(rules).add_(self.query_to_rule(query)[:, None]).relu_()
-        weights = (2 * self.rule_weights(states)).clamp_(max=LARGEST_LOG_WEIGHT).exp().mT
-        by_sign, by_root, by_share, by_way_back = weights.chunk(4, dim=1)
-        root, way_back = torch.from_numpy(evidence.hits[:, :fired]).to(weights.device).unbind(2)
-        sums = [by_sign @ root.sign(), 3 * by_root @ root, 10 * by_share @ root.square()]
-        sums.append(3 * by_way_back @ way_back)
-        return 0.4 * torch.cat(sums, dim=1).add_(1).log().mT
+        weights = self.rules(evidence.rules[:, :fired], self.rules.bias_for(query)[:, None]).mT
+        hits = torch.from_numpy(evidence.hits[:, :fired]).to(weights.device).unbind(2)
+        terms = zip(weights.chunk(4, dim=1), RuleWeights.hit_values(*hits), strict=True)
+        sums = [factor * part @ values for part, (factor, values) in terms]
+        return squash(torch.cat(sums, dim=1)).mT

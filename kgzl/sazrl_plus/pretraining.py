@@ -1,21 +1,20 @@
 """Weights that serve any graph: learning them from many graphs, and starting a model from them."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import torch
 
 from kgzl.data import Dataset, KnowledgeGraph
-from kgzl.sazrl_plus.config import RANDOM, SHIPPED, SazrlPlusConfig
+from kgzl.sazrl_plus.confidence.fitting import pretrain_confidence
+from kgzl.sazrl_plus.confidence.network import ConfidenceNetwork
+from kgzl.sazrl_plus.config import RANDOM, SazrlPlusConfig
 from kgzl.sazrl_plus.episodes import Recipe, Source
 from kgzl.sazrl_plus.model import SazrlPlus
-from kgzl.sazrl_plus.names import NameReader, take_reader
-from kgzl.sazrl_plus.network import Network
+from kgzl.sazrl_plus.names import NameReader
 from kgzl.sazrl_plus.training import Trainer
-from kgzl.storage import SavedModel
+from kgzl.sazrl_plus.weights import starting_weights
 from kgzl.training import Run, run_epochs
 
-SHIPPED_FOLDER = Path(__file__).with_name("shipped")
 FEWEST_FACTS = 100
 RECIPE = Recipe(
     new_share=0.35, hidden_shares=(0.05, 0.1, 0.2, 0.4), episodes_per_copy=100, thins=True
@@ -34,10 +33,14 @@ def pretrain(
                 f"{dataset.name} is too small to learn from; a graph needs {FEWEST_FACTS} facts."
             )
         run.progress.say(f"Learning from {dataset.name}: {dataset.train.describe()}")
-    network, _ = starting_network(config)
-    model = SazrlPlus(KnowledgeGraph.from_labels([]), config, network).to(device)
+    weights, _ = starting_weights(config)
+    if config.weights == RANDOM:
+        weights = weights._replace(confidence=ConfidenceNetwork.drawn(seed=config.seed))
+    model = SazrlPlus(KnowledgeGraph.from_labels([]), config, weights).to(device)
     sources = [Source(dataset.train) for dataset in datasets]
     run_epochs(config.epochs, Trainer(model, sources, RECIPE, config.episodes_per_epoch), None, run)
+    graphs = [dataset.train for dataset in datasets]
+    pretrain_confidence(weights.confidence, graphs, config, run.progress)
     return model
 
 
@@ -48,25 +51,7 @@ def start_model(
     reader = NameReader.open(config.encoder) if config.use_names else None
     if reader is not None:
         reader.require_readable(dataset.relation_names.get(r, r) for r in dataset.train.relations)
-    network, is_trained = starting_network(config)
-    model = SazrlPlus(dataset.train, config, network, reader).to(device)
+    weights, is_trained = starting_weights(config)
+    model = SazrlPlus(dataset.train, config, weights, reader).to(device)
     model.take_names(dataset)
     return model, is_trained
-
-
-def starting_network(config: SazrlPlusConfig) -> tuple[Network, bool]:
-    """Returns the network that `config.weights` names, and whether it has been trained.
-
-    The shipped weights fit one `scorer_dim`, so any other starts from random weights.
-    """
-    network = Network.drawn(config.scorer_dim, config.seed)
-    if config.weights == RANDOM:
-        return network, False
-    saved = SavedModel.read(SHIPPED_FOLDER if config.weights == SHIPPED else Path(config.weights))
-    if saved.kind != SazrlPlus.kind or saved.version == 1:
-        raise ValueError(f"{config.weights} holds no weights that serve another graph.")
-    if (dim := saved.config["scorer_dim"]) == config.scorer_dim:
-        network.load_state_dict(take_reader(saved, False)[0])
-    elif config.weights != SHIPPED:
-        raise ValueError(f"The weights in {config.weights} need scorer_dim={dim}.")
-    return network, dim == config.scorer_dim

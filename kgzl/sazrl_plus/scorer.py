@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import leaky_relu_
 
 from kgzl.ops.graph_index import NONE, Evidence, Reached, RelationProfile
+from kgzl.sazrl_plus.counter_examples import CounterExamples
 from kgzl.sazrl_plus.names import NameEvidence
 from kgzl.sazrl_plus.network import REACH_COLUMNS, Network
 
@@ -23,11 +24,12 @@ PRIORS_KEPT = 4
 
 
 class AskedRelation(NamedTuple):
-    """One directed relation of one graph, with its examples."""
+    """One directed relation of one graph, with its examples and counter-examples."""
 
     profile: RelationProfile
     num_entities: int
     names: NameEvidence | None = None
+    refuted: CounterExamples | None = None
 
 
 class Shortlist(NamedTuple):
@@ -64,13 +66,18 @@ class Scorer:
         slots = SHORTLIST, KNOWN_SLOTS * with_known
         for start in range(0, len(anchors), ANCHORS_AT_ONCE):
             batch = anchors[start : start + ANCHORS_AT_ONCE]
-            yield self.score_evidence(asked, asked.profile.gather(batch, slots, self.cutoff)[0])
+            evidence, _ = asked.profile.gather(batch, slots, self.cutoff)
+            shortlist = self.score_evidence(asked, evidence)
+            _rule_out(shortlist.scores, asked, batch, evidence.shortlist)
+            yield shortlist
 
     @torch.no_grad()
     def score_evidence(self, asked: AskedRelation, evidence: Evidence) -> Shortlist:
         scores, reach_weights = self.network(evidence)
         if asked.names is not None:
             scores += _by_name(self.network, asked.names.describe_shortlist(evidence))
+        if asked.refuted is not None:
+            scores += torch.from_numpy(asked.refuted.shortlist_penalties(evidence)).to(scores)
         is_empty = torch.from_numpy(evidence.shortlist == NONE).to(scores.device)
         return Shortlist(evidence, scores.masked_fill_(is_empty, -torch.inf), reach_weights)
 
@@ -95,6 +102,7 @@ class Scorer:
             )
             shortlist = self.score_evidence(asked, evidence)
             self._fill(scores[rows], priors, columns, shortlist, reached)
+        _rule_out(scores, asked, anchors, columns if candidates is None else candidates)
         return scores
 
     @torch.no_grad()
@@ -142,6 +150,19 @@ class Scorer:
         entities = shortlist.evidence.shortlist
         rows, slots = np.nonzero((entities != NONE) & (columns[entities] != NONE))
         out[rows, columns[entities[rows, slots]]] = shortlist.scores[rows, slots]
+
+
+def _rule_out(
+    scores: Tensor, asked: AskedRelation, anchors: np.ndarray, answers: np.ndarray
+) -> None:
+    """Gives counter-examples the score -inf. `answers` are [C], or [A, C] like the scores."""
+    if asked.refuted is not None:
+        rows = np.flatnonzero(np.isin(anchors, asked.refuted.anchors))
+        is_false = asked.refuted.has(
+            anchors[rows, None], np.broadcast_to(answers, scores.shape)[rows]
+        )
+        places, columns = np.nonzero(is_false)
+        scores[rows[places], columns] = -torch.inf
 
 
 def _priors(network: Network, asked: AskedRelation, entities: np.ndarray | None = None) -> Tensor:

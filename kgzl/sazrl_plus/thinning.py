@@ -32,6 +32,11 @@ def thin(facts: np.ndarray, num_entities: int, random: Generator) -> np.ndarray:
     return facts[np.sort(first[entering[first] < np.inf])]
 
 
+def cut_down(facts: np.ndarray, relation: int, size: int, random: Generator) -> np.ndarray:
+    """Returns the [T, 3] facts with at most `size` of that relation's."""
+    return np.delete(facts, random.permutation(np.flatnonzero(facts[:, 1] == relation))[size:], 0)
+
+
 def _grow_regions(
     facts: np.ndarray, degrees: np.ndarray, size: int, random: Generator
 ) -> np.ndarray:

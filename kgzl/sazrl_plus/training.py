@@ -14,11 +14,11 @@ from kgzl.ops.graph_index import Evidence
 from kgzl.sazrl_plus.episodes import Episode, Recipe, Source, draw_episodes
 from kgzl.sazrl_plus.model import SazrlPlus
 from kgzl.sazrl_plus.negatives import Contest, draw_contest
+from kgzl.sazrl_plus.schedule import share_of_rate
 from kgzl.sazrl_plus.scorer import SHORTLIST
 from kgzl.training import State, load_optimizer
 
 SOFTENING = 0.15  # q in (1 - p^q) / q, which spends less than -log p on hopeless queries
-WARM_UP = 0.05  # the share of the steps over which the rate rises; then it falls to zero
 NAME_RATE = 10  # times that of the other weights, since names start from nothing
 
 
@@ -103,8 +103,7 @@ class Trainer:
     def _rate(self) -> float:
         config = self._config
         total = config.epochs * -(-self._count // config.episodes_per_step)
-        done = self._steps / (total + 1)
-        return config.learning_rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
+        return config.learning_rate * share_of_rate(self._steps / (total + 1))
 
     def _gather(self, episodes: list[Episode]) -> Batch:
         # The native searches release the GIL, so episodes can be gathered side by side.

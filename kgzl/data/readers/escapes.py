@@ -4,14 +4,20 @@ import re
 from collections.abc import Sequence
 
 from kgzl.data.readers.cells import Cells, encode
+from kgzl.data.readers.titles import PARTS
 
-ANSWER_TITLES = {"head", "relation", "tail", "predicted", "zero_shot"}
+RESULT_TITLES = [{*PARTS, "predicted", "zero_shot"}, {*PARTS, "confidence", "log_odds"}]
 SPARQL_TERM = re.compile(r'<([^<>]*)>|"(.*)"(?:@[\w-]+|\^\^\S+)?', re.DOTALL)
 SPARQL_ESCAPES = {"t": "\t", "n": "\n", "r": "\r"}
 
 
+def are_results(titles: Sequence[str]) -> bool:
+    """Whether this is the header of kgzl's own answers, perhaps with more columns."""
+    return any(set(titles) >= written for written in RESULT_TITLES)
+
+
 def unescape(cells: Cells, titles: Sequence[str]) -> Cells:
-    if set(titles) >= ANSWER_TITLES:  # kgzl's apostrophe keeps a spreadsheet from changing a label
+    if are_results(titles):  # kgzl's apostrophe keeps a spreadsheet from changing a label
         texts = [text.removeprefix("'") for text in cells.texts]
     elif titles and all(title.startswith("?") for title in titles):
         texts = list(map(_from_sparql, cells.texts))

@@ -1,21 +1,21 @@
-"""Reads what a prediction takes: queries, example pairs and candidates."""
+"""Reads what a prediction takes: queries, example pairs, triples and candidates."""
 
-import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import NamedTuple
 
 from kgzl.data.readers.formats import Source
-from kgzl.data.readers.layout import Layout
+from kgzl.data.readers.layout import Choice, Layout
 from kgzl.data.readers.tables import Table
 from kgzl.data.readers.titles import PARTS, TITLES
-from kgzl.data.readers.triples import TRIPLES, false_rows
+from kgzl.data.readers.triples import TRIPLES, false_rows, read_facts
+
+Pair = tuple[str, str]
 
 OPEN_ENDS = ("", "?")
 QUERIES = Layout(
     TITLES | {"head": (*TITLES["head"], "entity", "entity id")},
-    headers=[("head", "relation"), ("relation", "tail")],
+    headers=[("head", "relation"), ("relation", "tail"), ("head", "tail")],
     unnamed={2: PARTS, 3: PARTS},
-    filled=("relation",),
     short_rows=True,
     conventions=TRIPLES.conventions,
 )
@@ -35,24 +35,26 @@ LABELS = Layout(
 
 
 class Query(NamedTuple):
-    """The end that is asked for is None."""
+    """The part that is asked for is None."""
 
     head: str | None
-    relation: str
+    relation: str | None
     tail: str | None
 
 
 def read_queries(source: Source, encoding: str | None = None) -> list[Query]:
-    """One query for each row, in order. Its open end is empty, "?", or has no column."""
+    """One query for each row, in order. Its open part is empty, "?", or has no column."""
     table = _open(source, QUERIES, encoding, "queries")
     queries = []
-    for row, (head, relation, tail) in enumerate(table.rows(*PARTS)):
-        if head in OPEN_ENDS and tail in OPEN_ENDS:
+    for row, cells in enumerate(table.rows(*PARTS)):
+        query = Query(*(None if cell in OPEN_ENDS else cell for cell in cells))
+        if query.head is None and query.tail is None:
             raise table.error("a query needs a head or a tail", row)
-        if head not in OPEN_ENDS and tail not in OPEN_ENDS:
+        if None not in query:
             raise table.error("a query has one open end, which is empty or '?'", row)
-        is_for_head = head in OPEN_ENDS
-        queries.append(Query(None, relation, tail) if is_for_head else Query(head, relation, None))
+        if query.count(None) > 1:
+            raise table.error("a query needs a relation, or else both a head and a tail", row)
+        queries.append(query)
     return queries
 
 
@@ -60,11 +62,20 @@ def read_pairs(
     source: Source,
     encoding: str | None = None,
     check_relation: Callable[[str], object] | None = None,
-) -> list[tuple[str, str]]:
+) -> list[Pair]:
     """Returns the distinct (head, tail) examples of one relation, from pairs or from triples.
 
     If the table names its relation, `check_relation` is called with that label, and may raise.
     """
+    return read_true_and_false_pairs(source, encoding, check_relation)[0]
+
+
+def read_true_and_false_pairs(
+    source: Source,
+    encoding: str | None = None,
+    check_relation: Callable[[str], object] | None = None,
+) -> tuple[list[Pair], list[Pair]]:
+    """As `read_pairs`, and returns the rows that are marked false too."""
     table = _open(source, PAIRS, encoding, "pairs")
     relations = table.column("relation")
     for row, relation in enumerate(relations):
@@ -74,7 +85,21 @@ def read_pairs(
     if check_relation and relations[0]:
         check_relation(relations[0])
     pairs = zip(table.column("head"), table.column("tail"), strict=True)
-    return list(dict.fromkeys(itertools.compress(pairs, ~false_rows(table))))
+    verdicts: dict[Pair, bool] = {}  # whether each is false
+    for row, (pair, is_false) in enumerate(zip(pairs, false_rows(table).tolist(), strict=True)):
+        if verdicts.setdefault(pair, is_false) != is_false:
+            raise table.error(f"the pair {pair} is marked both true and false", row)
+    return [x for x in verdicts if not verdicts[x]], [x for x in verdicts if verdicts[x]]
+
+
+def read_triples(
+    source: Source, columns: Choice | None = None, encoding: str | None = None
+) -> list[tuple[str, str, str]]:
+    """Returns every row of a table of triples, in order, with its repeats and its false rows."""
+    if isinstance(source, Sized) and not isinstance(source, str) and len(source) == 0:
+        return []
+    cells = read_facts(source, columns, encoding).cells
+    return list(zip(cells.column(0), cells.column(1), cells.column(2), strict=True))
 
 
 def read_labels(source: Source, encoding: str | None = None) -> list[str]:

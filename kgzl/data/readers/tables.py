@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kgzl.data.readers.cells import NOT_TEXT, Cells, as_joined_text, as_list, encode, take
-from kgzl.data.readers.escapes import unescape
+from kgzl.data.readers.escapes import are_results, unescape
 from kgzl.data.readers.formats import Source, read_grid
 from kgzl.data.readers.grid import note
 from kgzl.data.readers.header import find_header
@@ -24,6 +24,8 @@ class Table:
     Attributes:
         source: its name in messages.
         names: the layout's columns that the table has, in the order of `cells`.
+        is_reviewed: whether these are kgzl's own answers with a `label` column. The rows that it
+            leaves empty have not been judged, so they are left out.
         notes: what was left out.
     """
 
@@ -33,6 +35,7 @@ class Table:
         self.source = grid.source
         self.header = find_header(grid, layout)
         self.names = list(self.header.positions)
+        self.is_reviewed = "label" in self.names and are_results(self.header.titles)
         positions = self.header.positions.values()
         if layout.prose:
             cells = encode([grid.column(position) for position in positions], as_joined_text)
@@ -86,8 +89,12 @@ class Table:
         if "node" in self.names:  # Neo4j's APOC exports nodes and edges in one table
             parts = [self.names.index(name) for name in self.layout.filled]
             nodes = is_data & cells.equal("")[parts].all(axis=0)
-        notes = *note(int(repeats.sum()), "repeated header"), *note(int(nodes.sum()), "node row")
-        return np.flatnonzero(is_data & ~repeats & ~nodes), notes
+        unreviewed = np.zeros_like(is_data)
+        if self.is_reviewed:
+            unreviewed = is_data & cells.equal("")[self.names.index("label")]
+        left_out = {"repeated header": repeats, "node row": nodes, "unlabelled row": unreviewed}
+        notes = (text for kind, rows in left_out.items() for text in note(int(rows.sum()), kind))
+        return np.flatnonzero(is_data & ~(repeats | nodes | unreviewed)), tuple(notes)
 
     def _check_lengths(self) -> None:
         grid, width = self._grid, self.header.width

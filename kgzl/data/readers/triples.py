@@ -46,10 +46,9 @@ def read_facts(
 ) -> Facts:
     layout = TRIPLES.choosing(columns)
     table = Table(source, replace(layout, settled=train) if train else layout, encoding)
-    facts = facts_in(table)
-    if facts.is_false.all():
-        raise ValueError(f"{table.source} holds no {'true ' if len(table) else ''}triples.")
-    return facts
+    if not len(table):
+        raise ValueError(f"{table.source} holds no {'labelled ' * table.is_reviewed}triples.")
+    return facts_in(table)
 
 
 def facts_in(table: Table) -> Facts:
@@ -69,7 +68,7 @@ def false_rows(table: Table) -> np.ndarray:
     is_false = np.zeros(len(table), dtype=bool)
     if "label" in table.names:
         is_true, is_false = _true_and_false(table, "label")
-        if is_false.any():
+        if is_false.any() or table.is_reviewed:
             _require_clear(table, "label", is_true | is_false)
         elif is_true.any() and np.count_nonzero(np.bincount(table.ids("label"))) <= MOST_VERDICTS:
             # The other values may be this file's words for false.

@@ -1,0 +1,1 @@
+"""The confidence of a triple: of all triples with evidence like its own, the share in the graph."""

@@ -1,0 +1,132 @@
+"""Gives the pairs of one relation their log odds. It knows no labels and no files."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kgzl.ops.graph_index import NONE, PairEvidence, RelationProfile
+from kgzl.sazrl_plus import features
+from kgzl.sazrl_plus.confidence.network import ConfidenceNetwork
+from kgzl.sazrl_plus.features import column
+from kgzl.sazrl_plus.scorer import AskedRelation
+
+MOST_FACTS_MINED_ANEW = 16
+PAIRS_AT_ONCE, STATES_AT_ONCE = 1024, 2**16
+NO_EVIDENCE = -20.0  # the log odds of a new triple with an entity that has no fact
+
+ANCHORS, ANSWERS = (column(features.RELATION, name) for name in ("anchors", "answers"))
+DEGREE, TIMES_ANSWER = (column(features.JUDGED, name) for name in ("degree", "times_answer"))
+
+
+class End(NamedTuple):
+    """What the search from one end says of P pairs."""
+
+    states: Tensor  # [P, D]
+    penalties: np.ndarray  # [P] from counter-examples
+    is_unlinked: np.ndarray  # [P] the pair is new, and its other end has no fact
+    is_first: np.ndarray  # [P] no other fact of the relation has that other end
+
+
+class Judge(NamedTuple):
+    """A pair's log odds depend on nothing else in the call, and not on which end was asked."""
+
+    network: ConfidenceNetwork
+    cutoff: float
+    for_tails: AskedRelation
+    for_heads: AskedRelation
+    # These two fit the log odds to rows labelled true and false.
+    slope: float = 1.0
+    intercept: float = 0.0
+
+    @property
+    def narrower(self) -> AskedRelation:
+        """The direction that asks for tails, unless heads have far more answers than tails do."""
+        heads, tails = self.for_tails.profile.features[[ANCHORS, ANSWERS]]
+        return self.for_heads if tails > 2 * heads else self.for_tails
+
+    @torch.no_grad()
+    def log_odds(self, pairs: np.ndarray, hidden: np.ndarray | None = None) -> np.ndarray:
+        """Judges [P, 2] heads and tails, each without itself and its own [H, 3] hidden facts."""
+        odds = np.empty(len(pairs), np.float32)
+        for block in _chunks(np.arange(len(pairs)), STATES_AT_ONCE):
+            without = None if hidden is None else hidden[block]
+            head, tail = (
+                self._read(asked, pairs[block], without)
+                for asked in (self.for_tails, self.for_heads)
+            )
+            found = self.network(head.states, tail.states).cpu().numpy()
+            found = _allow_for_firsts(found, head.is_first.astype(int) + tail.is_first)
+            found = self.slope * found + self.intercept + (head.penalties + tail.penalties) / 2
+            odds[block] = np.where(head.is_unlinked | tail.is_unlinked, NO_EVIDENCE, found)
+        if (refuted := self.for_tails.refuted) is not None:
+            odds[refuted.has(*pairs.T)] = -np.inf
+        return odds
+
+    @torch.no_grad()
+    def screen(
+        self, anchors: np.ndarray, ranks: range, hidden: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Returns [A, K] the new answers that have these ranks or NONE, and their rough log odds.
+
+        They come from the rules and walks of [A] anchors of the narrower direction alone.
+        """
+        answers = np.empty((len(anchors), len(ranks)), np.int64)
+        odds = np.empty(answers.shape, np.float32)
+        for rows in _chunks(np.arange(len(anchors)), max(1, PAIRS_AT_ONCE // len(ranks))):
+            each = rows.repeat(len(ranks))
+            found = self.narrower.profile.gather_pairs(
+                anchors[each],
+                np.tile(ranks, len(rows)),
+                self.cutoff,
+                by_rank=True,
+                hidden=None if hidden is None else hidden[each],
+            )
+            rough = self.network.rough(self.network.states(found)).cpu().numpy()
+            answers[rows], odds[rows] = (x.reshape(len(rows), -1) for x in (found.answers, rough))
+        return answers, np.where(answers == NONE, -np.inf, self.slope * odds + self.intercept)
+
+    def _read(self, asked: AskedRelation, pairs: np.ndarray, hidden: np.ndarray | None) -> End:
+        anchors, answers = asked.profile.anchor_first(pairs).T
+        states, order = [], anchors.argsort()
+        penalties, counts = np.zeros(len(pairs), np.float32), np.empty((len(pairs), 2))
+        for rows in _chunks(order, PAIRS_AT_ONCE):
+            without = None if hidden is None else hidden[rows]
+            found = gather_pairs(asked.profile, pairs[rows], self.cutoff, without)
+            states.append(self.network.states(found))
+            counts[rows] = found.features[:, [DEGREE, TIMES_ANSWER]]
+            if asked.refuted is not None:
+                penalties[rows] = asked.refuted.pair_penalties(found)
+        is_unlinked = (counts[:, 0] == 0) & ~asked.profile.has_answers(anchors, answers)
+        return End(torch.cat(states)[order.argsort()], penalties, is_unlinked, counts[:, 1] == 0)
+
+
+def _allow_for_firsts(odds: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    return odds
+
+
+def gather_pairs(
+    profile: RelationProfile, pairs: np.ndarray, cutoff: float, hidden: np.ndarray | None = None
+) -> PairEvidence:
+    """Describes [P, 2] heads and tails from the profile's anchors, each without its own fact.
+
+    One fact weighs much in a small relation's profile, so there each gets one that lacks it.
+    """
+    anchors, answers = profile.anchor_first(pairs).T
+    is_fact = profile.has_answers(anchors, answers)
+    is_apart = is_fact & (profile.num_facts <= MOST_FACTS_MINED_ANEW)
+    together = np.flatnonzero(~is_apart)
+    parts = [(profile, together[np.lexsort((is_fact[together], anchors[together]))])]
+    parts += [(profile.without(pairs[row]), np.array([row])) for row in np.flatnonzero(is_apart)]
+    found = [
+        each.gather_pairs(
+            anchors[rows], answers[rows], cutoff, hidden=None if hidden is None else hidden[rows]
+        )
+        for each, rows in parts
+    ]
+    return PairEvidence.join(found).take(np.concatenate([rows for _, rows in parts]).argsort())
+
+
+def _chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
