@@ -40,6 +40,7 @@ struct PairFeatures {
 struct ContestFeatures {
   float chance, chance_share, stronger, tied, best_other_chance;
   float best_other_confidence, best_missing_rule;
+  float further_answers, like_anchors;
 };
 
 // What a rule did from the sampled anchors of the asked relation.

@@ -6,6 +6,7 @@ namespace kgzl::evidence {
 
 void PairGatherer::start(const Query& query, float cutoff) {
   search_.run(query, cutoff);
+  expect_further_answers(query);
   chances_.clear();
   confidences_.clear();
   total_chance_ = 0;
@@ -15,6 +16,26 @@ void PairGatherer::start(const Query& query, float cutoff) {
     confidences_.push_back(is_known ? -1 : reach.best_confidence);
     total_chance_ += std::max(0.f, chances_.back());
   }
+}
+
+// With itself hidden, each fact of an anchor that has k + 1 answers is a further answer of one that
+// has k. So those with about k can expect (k + 1) n(k + 1) / n(k) more, as in Good-Turing
+// estimates.
+void PairGatherer::expect_further_answers(const Query& query) {
+  const RelationProfile& profile = query.profile;
+  const Id known = query.graph.targets(query.anchor, profile.relation).size();
+  const Id counted = profile.graph.targets(query.anchor, profile.relation).size();
+  const Id fewest = known - known / 4, most = known + known / 4;
+  float facts = 0;
+  like_anchors_ =
+      known ? 0 : std::max(0.f, profile.features.entities - profile.features.anchors - !counted);
+  const auto last = profile.anchors_with.upper_bound(most + 1);
+  for (auto entry = profile.anchors_with.lower_bound(fewest); entry != last; ++entry) {
+    const float answers = entry->first, others = entry->second - (entry->first == counted);
+    if (answers > fewest) facts += answers * others;
+    if (answers <= most) like_anchors_ += others;
+  }
+  further_answers_ = facts / (like_anchors_ + 1);
 }
 
 void PairGatherer::choose_by_rank(int64_t* ranks, int64_t count) {
@@ -71,7 +92,8 @@ ContestFeatures PairGatherer::describe_contest(Id answer) const {
     best_confidence = std::max(best_confidence, confidences_[other]);
   }
   const float share = chance > 0 ? chance / total_chance_ : 0;
-  return {chance, share, 1.f * stronger, 1.f * tied, best_chance, best_confidence, 0};
+  return {chance,          share, 1.f * stronger,   1.f * tied,   best_chance,
+          best_confidence, 0,     further_answers_, like_anchors_};
 }
 
 }  // namespace kgzl::evidence

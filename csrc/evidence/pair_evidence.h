@@ -31,12 +31,13 @@ class PairGatherer {
                 std::vector<PairHit>& hits);
 
  private:
+  void expect_further_answers(const Query& query);
   ContestFeatures describe_contest(Id answer) const;
 
   Search& search_ = thread_search();
   // By position among the reached entities, and -1 for a known answer.
   std::vector<float> chances_, confidences_;
-  float total_chance_ = 0;
+  float total_chance_ = 0, further_answers_ = 0, like_anchors_ = 0;
   std::vector<Weighted> order_;
   // The pairs that share an answer are chained, from the answer's position among the reached.
   std::vector<int64_t> last_pair_, previous_pair_, last_rule_;

@@ -219,6 +219,7 @@ RelationProfile::RelationProfile(std::shared_ptr<const GraphIndex> shared_index,
   int64_t size = 0;
   for (const Weighted& anchor : anchors) size += static_cast<int64_t>(anchor.weight);
   features.facts = size;
+  for (const Weighted& anchor : anchors) ++anchors_with[static_cast<Id>(anchor.weight)];
   sample = sample_facts(graph, relation, anchors, size);
   rules = find_rules(graph, relation, sample, num_rules);
   summarise(*this, anchors, answers, sample);

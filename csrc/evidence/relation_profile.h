@@ -1,6 +1,7 @@
 // What the graph says about the asked directed relation, before any anchor is known.
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "evidence/rules.h"
@@ -33,6 +34,7 @@ struct RelationProfile {
   RelationFeatures features{};
   std::vector<Pair> sample;         // of its facts, from which its rules come
   std::vector<Id> sampled_answers;  // sorted; the answer shares come from these
+  std::map<Id, Id> anchors_with;    // how many anchors have each number of answers
   RuleSet rules;
   std::vector<IdMap<Association>::Entry> associations;
   // For each directed relation, the answers of the sampled facts whose anchors have it.

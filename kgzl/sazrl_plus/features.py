@@ -107,6 +107,9 @@ CONTEST: Features = {
     "best_other_chance": Feature(100, "the highest chance of the others"),
     "best_other_confidence": Feature(30, "their highest best_confidence"),
     "best_missing_rule": Feature(SHARE, "the highest recall of a rule that fired and missed it"),
+    # These two count the other entities that have about as many answers as the anchor has.
+    "further_answers": Feature(100, "how many more answers each can expect"),
+    "like_anchors": Feature(COUNT, "their number"),
 }
 
 # The row of one pair, whose anchor's features are prefixed to keep the names apart.
