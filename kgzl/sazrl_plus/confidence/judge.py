@@ -14,7 +14,8 @@ from kgzl.sazrl_plus.scorer import AskedRelation
 
 MOST_FACTS_MINED_ANEW = 16
 PAIRS_AT_ONCE, STATES_AT_ONCE = 1024, 2**16
-NO_EVIDENCE = -20.0  # the log odds of a new triple with an entity that has no fact
+LITTLE = 0.01  # the most confidence that a triple gets from what is not known of its entities
+FIRST_FACT_FACTOR = 10.0
 
 ANCHORS, ANSWERS = (column(features.RELATION, name) for name in ("anchors", "answers"))
 DEGREE, TIMES_ANSWER = (column(features.JUDGED, name) for name in ("degree", "times_answer"))
@@ -25,7 +26,7 @@ class End(NamedTuple):
 
     states: Tensor  # [P, D]
     penalties: np.ndarray  # [P] from counter-examples
-    is_unlinked: np.ndarray  # [P] the pair is new, and its other end has no fact
+    is_stranger: np.ndarray  # [P] the other end has no other fact
     is_first: np.ndarray  # [P] no other fact of the relation has that other end
 
 
@@ -57,9 +58,10 @@ class Judge(NamedTuple):
                 for asked in (self.for_tails, self.for_heads)
             )
             found = self.network(head.states, tail.states).cpu().numpy()
-            found = _allow_for_firsts(found, head.is_first.astype(int) + tail.is_first)
-            found = self.slope * found + self.intercept + (head.penalties + tail.penalties) / 2
-            odds[block] = np.where(head.is_unlinked | tail.is_unlinked, NO_EVIDENCE, found)
+            found = _allow_for_ignorance(found, head, tail)
+            odds[block] = (
+                self.slope * found + self.intercept + (head.penalties + tail.penalties) / 2
+            )
         if (refuted := self.for_tails.refuted) is not None:
             odds[refuted.has(*pairs.T)] = -np.inf
         return odds
@@ -88,8 +90,7 @@ class Judge(NamedTuple):
         return answers, np.where(answers == NONE, -np.inf, self.slope * odds + self.intercept)
 
     def _read(self, asked: AskedRelation, pairs: np.ndarray, hidden: np.ndarray | None) -> End:
-        anchors, answers = asked.profile.anchor_first(pairs).T
-        states, order = [], anchors.argsort()
+        states, order = [], asked.profile.anchor_first(pairs)[:, 0].argsort()
         penalties, counts = np.zeros(len(pairs), np.float32), np.empty((len(pairs), 2))
         for rows in _chunks(order, PAIRS_AT_ONCE):
             without = None if hidden is None else hidden[rows]
@@ -98,12 +99,23 @@ class Judge(NamedTuple):
             counts[rows] = found.features[:, [DEGREE, TIMES_ANSWER]]
             if asked.refuted is not None:
                 penalties[rows] = asked.refuted.pair_penalties(found)
-        is_unlinked = (counts[:, 0] == 0) & ~asked.profile.has_answers(anchors, answers)
-        return End(torch.cat(states)[order.argsort()], penalties, is_unlinked, counts[:, 1] == 0)
+        return End(torch.cat(states)[order.argsort()], penalties, *(counts == 0).T)
 
 
-def _allow_for_firsts(odds: np.ndarray, firsts: np.ndarray) -> np.ndarray:
-    return odds
+def _allow_for_ignorance(log_odds: np.ndarray, head: End, tail: End) -> np.ndarray:
+    """Corrects the two cases in which hiding a fact hides more than the fact.
+
+    Hiding an entity's only fact of a relation also hides that it has the relation at all, so every
+    such fact would look wrong. Hiding its only fact leaves a stranger, and since a graph has no
+    other strangers, every such fact would look right.
+    """
+    odds, firsts = (
+        np.exp(log_odds.clip(-60, 60), dtype=float),
+        head.is_first.astype(int) + tail.is_first,
+    )
+    lift = odds * (FIRST_FACT_FACTOR**firsts - 1)
+    lifted = odds + LITTLE * lift / (lift + LITTLE)
+    return np.log(np.where(head.is_stranger | tail.is_stranger, LITTLE * odds / (odds + 1), lifted))
 
 
 def gather_pairs(

@@ -21,9 +21,9 @@ BY_RANK, MOST_RANKS = 0.7, 2048  # the share of answers drawn by their rank, eve
 # The shares of the entities that are drawn as the end of a fact, by their fit, and as a stranger.
 BY_FACT, BY_FIT, AS_STRANGER = 0.6, 0.35, 0.05
 POOL, LEAST_FIT = 8192, 0.01
-# An entity whose only link is hidden is a stranger. The graph has no other triples like that one,
-# so by the letter its confidence would be 1. A tenth of a stranger stands against it instead, which
-# leaves it low where the relation's other facts never end in such entities.
+# An entity whose only link is hidden is a stranger. A graph has no other triples with one, so a
+# tenth of a stranger is drawn against such facts. They then get low odds only where the relation's
+# other facts seldom end in strangers.
 STRANGER_WEIGHT = 0.1
 
 ENTITY_FIT = column(features.ENTITY, "best_fit")
