@@ -15,7 +15,7 @@ from kgzl.sazrl_plus.scorer import AskedRelation
 MOST_FACTS_MINED_ANEW = 16
 PAIRS_AT_ONCE, STATES_AT_ONCE = 1024, 2**16
 LITTLE = 0.01  # the most confidence that a triple gets from what is not known of its entities
-FIRST_FACT_FACTOR = 10.0
+FIRST_FACT_FACTOR = 30.0  # on the odds, up to that; chosen with planted errors of several kinds
 
 ANCHORS, ANSWERS = (column(features.RELATION, name) for name in ("anchors", "answers"))
 DEGREE, TIMES_ANSWER = (column(features.JUDGED, name) for name in ("degree", "times_answer"))
