@@ -34,6 +34,11 @@ def test_queries(file, content, queries):
     assert read_queries(file(content)) == queries
 
 
+@pytest.mark.parametrize("content", ["head,tail\na,b\n", "a,?,b\n", "head,relation,tail\na,,b\n"])
+def test_a_query_may_ask_for_the_relation(file, content):
+    assert read_queries(file(content)) == [("a", None, "b")]
+
+
 def test_inputs_in_memory():
     assert read_queries([FOR_TAIL, FOR_HEAD, FOR_TAIL[:2]]) == [FOR_TAIL, FOR_HEAD, FOR_TAIL]
     frame = pytest.importorskip("pandas").DataFrame([FOR_TAIL, FOR_HEAD])
@@ -82,9 +87,9 @@ def test_a_label_is_not_taken_for_a_header_or_a_quote(file):
         (read_queries, "", "holds no queries"),
         (read_queries, "a,r,\na,r,b\n", "line 2: a query has one open end"),
         (read_queries, "a,r,\n?,r,\n", "line 2: a query needs a head or a tail"),
-        (read_queries, "head,relation\na,\n", "line 2: the relation is empty"),
+        (read_queries, "head,relation\na,\n", "line 2: a query needs a relation, or else both"),
         (read_queries, "a\n", "line 1: expected 3 comma-separated cells but found 1"),
-        (read_queries, "head,tail\na,b\n", "does not name the relation"),
+        (read_queries, "head,tail\na,\n", "line 2: a query needs a relation, or else both"),
         (read_pairs, "head,tail\n", "holds no pairs"),
         (read_pairs, "a,r,b\nc,s,d\n", "line 2: examples are of one relation"),
         (read_pairs, "a,b\nc,r,d\n", "line 2: expected 2 comma-separated cells but found 3"),

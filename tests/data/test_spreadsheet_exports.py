@@ -76,3 +76,19 @@ def test_a_failed_formula_in_another_column_is_harmless(write):
 def test_candidate_lists_may_start_with_a_byte_order_mark(write):
     lists = read_candidate_lists(write('\ufeff{"a\\tr": ["b", "c"]}', "test_candidates.json"))
     assert (lists.entities, lists.find("a", "r", "b").tolist()) == (["b", "c"], [0, 1])
+
+
+@pytest.mark.parametrize(("true", "false"), [("t", "f"), ("Y", "N"), ("T", "f"), ("yes", "n")])
+def test_a_label_may_be_one_letter(write, true, false):
+    graphs = labelled(write, true, false)
+    assert [graph.to_labels() for graph in graphs] == [[("e0", "r", "x")], [("e1", "r", "x")]]
+
+
+def test_a_doubt_among_letters_is_not_taken_for_true(write):
+    with pytest.raises(ValueError, match=r"the label '\?' is neither true nor false"):
+        labelled(write, "y", "n", "?")
+
+
+@pytest.mark.parametrize("labels", ["mf", "abcdefnty"])
+def test_letters_that_mean_something_else_make_no_row_false(write, labels):
+    assert [len(graph) for graph in labelled(write, *labels)] == [len(labels), 0]

@@ -9,7 +9,7 @@ from kgzl.data.readers.cells import Cells
 from kgzl.data.readers.grid import Grid
 from kgzl.data.readers.layout import Header, Layout
 from kgzl.data.readers.named_columns import fitting_titles, may_be_relation
-from kgzl.data.readers.titles import PARTS, title_key, truth_of
+from kgzl.data.readers.titles import PARTS, title_key, truths_of
 
 PLAIN_HEADER = "a row of the titles head, relation and tail"
 SAMPLED_ROWS = 20_000
@@ -65,5 +65,5 @@ def _ends_with_untitled_truth(grid: Grid, layout: Layout, cells: Cells, titled: 
         return False
     words = {word.casefold() for word in cells.column(last)}
     is_read_anyway = last == 3 and words <= {"1", "-1"} and not grid.titles
-    truths = set(map(truth_of, words))
+    truths = set(truths_of(words))
     return False in truths and None not in truths and not is_read_anyway

@@ -13,7 +13,7 @@ from kgzl.data.readers.titles import (
     is_vague,
     stem_of,
     title_key,
-    truth_of,
+    truths_of,
     type_titles,
 )
 
@@ -88,7 +88,7 @@ def qualifiers(grid: Grid, layout: Layout, header: Header) -> dict[str, int]:
 def may_be_relation(grid: Grid, header: Header, position: int) -> bool:
     """Tells whether a column holds more than Gephi's directions or a label's true and false."""
     if header.titles and title_key(header.titles[position]) in ("label", "kind"):
-        return None in map(truth_of, words_below(grid, header, position))
+        return None in truths_of(words_below(grid, header, position))
     return not _holds_directions(grid, header, position)
 
 

@@ -7,7 +7,7 @@ from kgzl.data.readers.formats import Source
 from kgzl.data.readers.layout import Choice, Layout
 from kgzl.data.readers.tables import Table
 from kgzl.data.readers.titles import PARTS, TITLES
-from kgzl.data.readers.triples import TRIPLES, false_rows, read_facts
+from kgzl.data.readers.triples import TRIPLES, false_rows, read_every_triple
 
 Pair = tuple[str, str]
 
@@ -98,7 +98,7 @@ def read_triples(
     """Returns every row of a table of triples, in order, with its repeats and its false rows."""
     if isinstance(source, Sized) and not isinstance(source, str) and len(source) == 0:
         return []
-    cells = read_facts(source, columns, encoding).cells
+    cells = read_every_triple(source, columns, encoding)
     return list(zip(cells.column(0), cells.column(1), cells.column(2), strict=True))
 
 
@@ -110,5 +110,5 @@ def read_labels(source: Source, encoding: str | None = None) -> list[str]:
 def _open(source: Source, layout: Layout, encoding: str | None, content: str) -> Table:
     table = Table(source, layout, encoding)
     if not len(table):
-        raise ValueError(f"{table.source} holds no {content}.")
+        raise ValueError(f"{table.source} holds no {'labelled ' * table.is_reviewed}{content}.")
     return table

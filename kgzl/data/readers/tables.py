@@ -25,11 +25,18 @@ class Table:
         source: its name in messages.
         names: the layout's columns that the table has, in the order of `cells`.
         is_reviewed: whether these are kgzl's own answers with a `label` column. The rows that it
-            leaves empty have not been judged, so they are left out.
+            leaves empty have not been judged, so they are left out, unless `keeps_unlabelled`.
         notes: what was left out.
     """
 
-    def __init__(self, source: Source, layout: Layout, encoding: str | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        layout: Layout,
+        encoding: str | None = None,
+        *,
+        keeps_unlabelled: bool = False,
+    ) -> None:
         self._grid = grid = read_grid(source, layout, encoding)
         self.layout = layout
         self.source = grid.source
@@ -41,14 +48,14 @@ class Table:
             cells = encode([grid.column(position) for position in positions], as_joined_text)
         else:
             cells = grid.cells(positions)
-        self._rows, skipped = self._find_data(cells)
-        self.cells = Cells(cells.texts, cells.ids.take(self._rows, axis=1))
+        self._rows, skipped = self._find_data(cells, keeps_unlabelled)
+        self.cells = written = Cells(cells.texts, cells.ids.take(self._rows, axis=1))
         if grid.is_delimited:
             self.cells = unescape(self.cells, self.header.titles)
         self._check_lengths()
         self._check_cells()
         if grid.has_hash_signs:
-            self._check_formulas()
+            self._check_formulas(written)
         self.notes = (*note(self.header.title_rows, "title row"), *skipped, *grid.notes)
 
     def __len__(self) -> int:
@@ -77,7 +84,9 @@ class Table:
             advice += ", or give that row's titles with --columns"
         return self.error(cause + advice if may_be_title else cause, row)
 
-    def _find_data(self, cells: Cells) -> tuple[np.ndarray, tuple[str, ...]]:
+    def _find_data(
+        self, cells: Cells, keeps_unlabelled: bool
+    ) -> tuple[np.ndarray, tuple[str, ...]]:
         """Returns the grid's rows that hold data, and notes on the others that are not blank."""
         is_data = np.arange(len(self._grid)) > self.header.row
         empty = np.flatnonzero(is_data & cells.equal("").all(axis=0))
@@ -90,7 +99,7 @@ class Table:
             parts = [self.names.index(name) for name in self.layout.filled]
             nodes = is_data & cells.equal("")[parts].all(axis=0)
         unreviewed = np.zeros_like(is_data)
-        if self.is_reviewed:
+        if self.is_reviewed and not keeps_unlabelled:
             unreviewed = is_data & cells.equal("")[self.names.index("label")]
         left_out = {"repeated header": repeats, "node row": nodes, "unlabelled row": unreviewed}
         notes = (text for kind, rows in left_out.items() for text in note(int(rows.sum()), kind))
@@ -138,14 +147,14 @@ class Table:
         [value] = as_list(take(self._grid.column(self.header.positions[name]), self._rows[[row]]))
         raise self.error(f"the {name} is {value!r:.60}, not text or an exact number", row)
 
-    def _check_formulas(self) -> None:
+    def _check_formulas(self, cells: Cells) -> None:
         """Refuses failed formulas, which would otherwise join unrelated rows in one entity."""
-        if SPREADSHEET_ERRORS.isdisjoint(self.cells.texts):
+        if SPREADSHEET_ERRORS.isdisjoint(cells.texts):
             return
-        is_error = np.array([text in SPREADSHEET_ERRORS for text in self.cells.texts], dtype=bool)
+        is_error = np.array([text in SPREADSHEET_ERRORS for text in cells.texts], dtype=bool)
         is_label = np.isin(self.names, [*self.layout.filled, *PARTS])
-        if (is_wrong := is_error[self.cells.ids] & is_label[:, None]).any():
+        if (is_wrong := is_error[cells.ids] & is_label[:, None]).any():
             row, column = np.argwhere(is_wrong.T)[0]
-            value = self.cells.texts[self.cells.ids[column, row]]
+            value = cells.texts[cells.ids[column, row]]
             cause = f"the {self.names[column]} is {value}, which a spreadsheet writes where a "
             raise self.error(f"{cause}formula fails; correct the cell, or remove the row", row)

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 PARTS = ("head", "relation", "tail")
@@ -55,6 +55,8 @@ QUALIFIERS = {
 }
 TYPE_COLUMNS = {"head": "head type", "tail": "tail type"}
 TRUTH_WORDS = {"true": True, "yes": True, "false": False, "no": False}
+TRUTH_LETTERS = {"t": True, "y": True, "f": False, "n": False}
+MOST_VERDICTS = 4  # a label column with more values, and no false one, is taken for free text
 DIRECTIONS = {"directed", "undirected", "mixed"}
 
 # Neo4j writes name:FIELD(id space), and name:type for a property.
@@ -94,6 +96,22 @@ def truth_of(cell: str) -> bool | None:
     word = cell.casefold()
     number = _TRUTH_NUMBER.fullmatch(word)
     return bool(number[1]) if number else TRUTH_WORDS.get(word)
+
+
+def truths_of(cells: Iterable[str]) -> list[bool | None]:
+    """Returns what each cell of a column says of its row, as `truth_of` does.
+
+    One letter may stand for anything, so t, f, y and n count only in a column that holds nothing
+    but truth values, or that has both letters of a pair and few other values.
+    """
+    words = [cell.casefold() for cell in cells]
+    # Free text is slow to match, and most of it has spaces.
+    truths = [None if " " in word else truth_of(word) for word in words]
+    unclear = {word for word, truth in zip(words, truths, strict=True) if word and truth is None}
+    has_pair = unclear >= {"t", "f"} or unclear >= {"y", "n"}
+    if unclear <= TRUTH_LETTERS.keys() or (has_pair and len(unclear) <= MOST_VERDICTS):
+        return [TRUTH_LETTERS.get(word, truth) for word, truth in zip(words, truths, strict=True)]
+    return truths
 
 
 def stem_of(title: str) -> str:

@@ -12,15 +12,15 @@ from kgzl.data.readers.layout import Choice, Layout, Settled
 from kgzl.data.readers.tables import Table
 from kgzl.data.readers.titles import (
     CONVENTIONS,
+    MOST_VERDICTS,
     PARTS,
     QUALIFIERS,
     TITLES,
     TYPE_COLUMNS,
     id_space,
-    truth_of,
+    truths_of,
 )
 
-MOST_VERDICTS = 4  # a label column with more values, and no false one, is taken for free text
 TRIPLES = Layout(
     {**TITLES, **QUALIFIERS},
     headers=[PARTS],
@@ -51,8 +51,14 @@ def read_facts(
     return facts_in(table)
 
 
+def read_every_triple(source: Source, columns: Choice | None, encoding: str | None) -> Cells:
+    """Returns one triple for each row, whatever the other columns say of it."""
+    table = Table(source, TRIPLES.choosing(columns), encoding, keeps_unlabelled=True)
+    return _with_types(table, cells := _parts_of(table), None) or cells
+
+
 def facts_in(table: Table) -> Facts:
-    cells = Cells(table.cells.texts, table.cells.ids[[table.names.index(part) for part in PARTS]])
+    cells = _parts_of(table)
     typed = _with_types(table, cells, table.layout.settled)
     cells, is_false = typed or cells, false_rows(table)
     if "direction" in table.names:  # an undirected edge holds both ways
@@ -82,12 +88,15 @@ def false_rows(table: Table) -> np.ndarray:
     return is_false
 
 
+def _parts_of(table: Table) -> Cells:
+    return Cells(table.cells.texts, table.cells.ids[[table.names.index(part) for part in PARTS]])
+
+
 def _true_and_false(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:
     """Returns [rows] whether each cell of a column says true, and whether it says false."""
     ids, texts = table.ids(name), table.cells.texts
     used = np.flatnonzero(np.bincount(ids)).tolist()
-    # Free text is slow to match, and most of it has spaces.
-    truths = {i: truth_of(texts[i]) for i in used if " " not in texts[i]}
+    truths = dict(zip(used, truths_of(texts[i] for i in used), strict=True))
     true, false = ([i for i in truths if truths[i] is wanted] for wanted in (True, False))
     return np.isin(ids, true), np.isin(ids, false)
 
