@@ -237,12 +237,24 @@ def update(
 
     Facts are removed first. The folder holds the old model or the new one at every moment.
     """
+    return change_folder(folder, add, remove, entities, columns, encoding)[:2]
+
+
+def change_folder(
+    folder: str | PathLike[str],
+    add: Source | None,
+    remove: Source | None,
+    entities: NewEntities | None,
+    columns: Choice | None,
+    encoding: str | None,
+) -> tuple[int, int, int]:
+    """As `update`, and also returns how many counter-examples the model now has."""
     if not is_model_folder(Path(folder)):
         raise FileNotFoundError(f"{folder} is not a model folder; `kgzl train` makes one.")
-    added = removed = 0
+    added = removed = refuted = 0
 
     def change() -> SavedModel:
-        nonlocal added, removed
+        nonlocal added, removed, refuted
         model = load(folder, "cpu")
         if remove is not None:
             removed = model.remove_facts(remove, columns=columns, encoding=encoding)
@@ -252,11 +264,12 @@ def update(
             removed += before + added - len(model.graph)  # those that were marked false
         if entities is not None:
             model.add_entities(entities, encoding=encoding)
+        refuted = len(model.counter_examples)
         return model.to_saved()
 
     with RunFolder.locked(Path(folder), {}) as locked:
         locked.update(change)
-    return added, removed
+    return added, removed, refuted
 
 
 def _needs_kernels(saved: SavedModel, folder: str | PathLike[str]) -> bool:

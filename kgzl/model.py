@@ -153,8 +153,11 @@ class Model(Reviewing):
         """The model as it answers once it is shown these [K, 2] (head, tail) ids of a relation."""
         raise self._cannot("use examples")
 
-    def with_counter_examples(self, relation: str, pairs: Tensor) -> Self:
-        """The model as it answers once it is told that these [K, 2] pairs are false."""
+    def with_counter_examples(self, relation: str, pairs: Tensor, true: Tensor) -> Self:
+        """The model as it answers once it is told that these [K, 2] pairs are false.
+
+        The `true` pairs overrule any counter-examples that it keeps.
+        """
         raise self._cannot("use examples")
 
     def known_pairs(self, relation: str) -> Tensor:
@@ -361,9 +364,9 @@ class Model(Reviewing):
     ) -> int:
         if not self.takes_examples:
             raise self._cannot("change its facts")
-        if isinstance(facts, Sized) and len(facts) == 0:
+        if isinstance(facts := plain_rows(facts), Sized) and len(facts) == 0:
             return 0
-        dataset = load_dataset_for(self, plain_rows(facts), columns, encoding)
+        dataset = load_dataset_for(self, facts, columns, encoding)
         given = Knowledge(*dataset.true_and_false("train"))
         with _UPDATING:
             (graph, counter_examples), count = edit(
@@ -410,8 +413,8 @@ class Model(Reviewing):
             raise ValueError(
                 f"Examples are of one relation, but the queries ask {relation!r} and {others[0]!r}."
             )
-        true, false = read_examples(matcher, examples, relation, encoding)
-        return self.with_examples(relation, true).with_counter_examples(relation, false)
+        true, false = read_examples(matcher, plain_rows(examples), relation, encoding)
+        return self.with_examples(relation, true).with_counter_examples(relation, false, true)
 
     def _cannot(self, action: str) -> ValueError:
         return ValueError(f"A {self.kind} model cannot {action}; train a sazrl-plus model.")

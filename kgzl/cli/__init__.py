@@ -3,6 +3,7 @@
 import gc
 import importlib
 import io
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
@@ -18,6 +19,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     _decode_labels(arguments)
     try:
         _import_command(arguments.command)(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # a reader such as `head` has seen enough
+        # Python flushes the stream again at exit, and would report the same error there.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (ValueError, OSError, FloatingPointError) as error:
         print(f"kgzl: {_sentence(error)}", file=sys.stderr)
         return 1

@@ -47,10 +47,12 @@ def update(arguments: Namespace) -> None:
     changes = pick(arguments, "add", "remove", "entities")
     if not any(changes.values()):
         raise ValueError("Give something to change: --add, --remove or --entities.")
-    added, removed = api.update(
+    added, removed, refuted = api.change_folder(
         arguments.folder, **changes, **pick(arguments, "columns", "encoding")
     )
-    print(f"Updated {arguments.folder}. Facts added: {added:,}. Facts removed: {removed:,}.")
+    counts = f"Facts added: {added:,}. Facts removed: {removed:,}."
+    counts += f" Counter-examples now kept: {refuted:,}." * bool(refuted)
+    print(f"Updated {arguments.folder}. {counts}")
 
 
 def evaluate(arguments: Namespace) -> None:

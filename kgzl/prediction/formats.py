@@ -11,6 +11,8 @@ from kgzl.prediction.spreadsheet import write_csv
 
 Columns = dict[str, type]
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".nt")
+# The log odds of a counter-example. JSON lacks it, and a spreadsheet takes it for a formula.
+NEVER = -float("inf")
 
 
 class Part(Protocol):
@@ -57,7 +59,8 @@ def write_rows(parts: Iterable[Part], format: str, file: TextIO) -> None:
     rows = (row for part in parts for row in part.flat_rows())
     objects = (json.dumps(_finite(record)) for part in parts for record in part.records())
     if format in ("csv", "tsv"):
-        write_csv(file, list(first.columns()), rows, "," if format == "csv" else "\t")
+        cells = ([None if cell == NEVER else cell for cell in row] for row in rows)
+        write_csv(file, list(first.columns()), cells, "," if format == "csv" else "\t")
     elif format == "json":
         file.write(f"[{next(objects, '')}")
         file.writelines(f",\n {text}" for text in objects)
@@ -67,21 +70,25 @@ def write_rows(parts: Iterable[Part], format: str, file: TextIO) -> None:
     elif format == "nt":
         if "tail" not in first.columns():
             raise ValueError("N-Triples holds only facts; save these rows in another format.")
-        file.writelines(f"{' '.join(map(_as_term, row[:3]))} .\n" for row in rows)
+        file.writelines(_as_statement(*row[:3]) for row in rows)
     else:
         file.writelines(part.to_table(with_titles=part is first) for part in parts)
 
 
 def _finite(record: dict[str, Any]) -> dict[str, Any]:
-    """JSON has no infinity, which the log odds of a counter-example are."""
-    return record | {"log_odds": None} if record.get("log_odds") == -float("inf") else record
+    return record | {"log_odds": None} if record.get("log_odds") == NEVER else record
 
 
-def _as_term(label: str) -> str:
+def _as_statement(head: str, relation: str, tail: str) -> str:
+    return f"{_as_term(head)} {_as_term(relation, may_be_blank=False)} {_as_term(tail)} .\n"
+
+
+def _as_term(label: str, may_be_blank: bool = True) -> str:
     from pyoxigraph import BlankNode, NamedNode
 
     try:
-        return str(BlankNode(label[2:]) if label.startswith("_:") else NamedNode(label))
+        is_blank = may_be_blank and label.startswith("_:")
+        return str(BlankNode(label[2:]) if is_blank else NamedNode(label))
     except ValueError:
         raise ValueError(
             f"N-Triples needs labels that are IRIs, and {label!r} is none; use another format."

@@ -27,6 +27,7 @@ from kgzl.prediction.matching import (
 )
 from kgzl.prediction.ranking import Answerer, Question, Ranking
 from kgzl.prediction.review import judge_facts
+from kgzl.prediction.rows import counted
 
 KnownFacts = Literal["hide", "flag"]
 Anchor = str | EntityText
@@ -186,9 +187,9 @@ class Predictor:
         return self._model.explain(anchor_id, question.relation, ranking.entities, question.missing)
 
     def _note_relation(self, relation: str, facts: int, examples: int) -> None:
-        follows = f"; its answers {'also ' * bool(facts)}follow {_count(examples, 'example')}"
+        follows = f"; its answers {'also ' * bool(facts)}follow {counted(examples, 'example')}"
         if facts:
-            notice = f"{relation!r} was in training, with {_count(facts, 'fact')}"
+            notice = f"{relation!r} was in training, with {counted(facts, 'fact')}"
             self._notices[f"{notice}{follows * bool(examples)}."] = False
         elif examples:  # they show that a new relation is meant, however it is spelt
             self._notices[f"{relation!r} was not in training{follows}."] = False
@@ -218,10 +219,6 @@ def _open_end(head: Anchor | None, tail: Anchor | None) -> tuple[Anchor, End]:
 
 def _confidences(model: Answerer, facts: list[Fact]) -> list[float]:
     return expit(judge_facts(model, facts)[0]).tolist()
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number > 1)}"
 
 
 def _label_of(anchor: Anchor) -> str:

@@ -27,6 +27,7 @@ from kgzl.prediction.findings import (
 from kgzl.prediction.judged import CountedRule, Judged, Search
 from kgzl.prediction.matching import MOST_SEARCHES, AmbiguousLabel, Matcher, UnknownEntity
 from kgzl.prediction.ranking import Answerer
+from kgzl.prediction.rows import counted
 from kgzl.training import Progress
 
 ROWS_IN_PART = 4096
@@ -64,7 +65,10 @@ class Review:
                 raise ValueError(f"Without top, min_confidence must be at least {LEAST_THRESHOLD}.")
             search = self._search(top, relations, min_confidence)
         self._require_same(search)
+        relations_searched = counted(len(search.relations), "relation")
+        self._progress.say(f"Searching {relations_searched} for missing facts")
         found = self._reviewer.complete(search, self._progress)
+        self._progress.say(f"Found {counted(len(found), 'missing fact')}")
 
         def rows(part: Judged) -> Iterable[JudgedFact]:
             return (JudgedFact(*row, known=False) for row in self._spell_judged(part))
@@ -77,8 +81,10 @@ class Review:
             search = self._search(top, relations)
         self._require_same(search)
         facts = self._graph.rows[search.allows(self._graph.rows)]
+        self._progress.say(f"Judging {counted(len(facts), 'fact')}")
         judged = self._reviewer.judge_together(facts, self._progress)
         found = judged.best_first()[::-1][:top]
+        self._progress.say(f"Judged them; seeking replacements for the {len(found):,} least likely")
 
         def rows(part: Judged) -> Iterator[Suspect]:
             others = self._reviewer.replacements(part.facts)
@@ -107,7 +113,9 @@ class Review:
         if self._typed is not None:
             typed = {self._graph.entities[entity] for entity in self._typed.tolist()}
             facts = [fact for fact in facts if not typed.isdisjoint(fact[::2])]
+        self._progress.say(f"Checking {counted(len(facts), 'triple')}")
         odds, is_known = judge_facts(self._model, facts, self._progress)
+        self._progress.say(f"Checked them; the graph has {is_known.sum():,} already")
 
         def rows(part: slice) -> Iterable[JudgedFact]:
             numbers = (x[part].tolist() for x in (expit(odds), odds, is_known))
@@ -123,13 +131,15 @@ class Review:
         facts = [self._match(triple) for triple in _read(triples, columns, encoding)]
         return expit(judge_facts(self._model, facts)[0])
 
-    def rules(self, relations: Relations, top: int) -> Iterator[Rules]:
+    def rules(self, relations: Relations, top: int | None) -> Iterator[Rules]:
+        if top is None:
+            raise ValueError("A relation has too many rules to list them all; give top a number.")
         rules = Rules()
         for relation in self._progress.track(
             self._search(top, relations).relations.tolist(), "counting"
         ):
-            counted = self._reviewer.rules(relation, top, self._typed)
-            rules += [self._spell_rule(relation, rule) for rule in counted]
+            best = self._reviewer.rules(relation, top, self._typed)
+            rules += [self._spell_rule(relation, rule) for rule in best]
         rules.notices = self.matcher.notices + ["No rule was found."] * (not rules)
         return iter([rules])
 
@@ -230,9 +240,10 @@ def _read(triples: Source, columns: Choice | None, encoding: str | None) -> list
 
 
 def plain_rows(facts: Source) -> Source:
-    """Returns a list of kgzl's own rows as triples, and anything else as it is."""
-    own = Prediction, JudgedFact, Suspect
-    return [x[:3] if isinstance(x, own) else x for x in facts] if isinstance(facts, list) else facts
+    """Returns kgzl's own rows as triples, and anything else as it is."""
+    if not isinstance(facts, list | tuple | set | Iterator):
+        return facts
+    return [x[:3] if isinstance(x, Prediction | JudgedFact | Suspect) else x for x in facts]
 
 
 def joined(parts: Iterator[Part]) -> Part:

@@ -20,7 +20,7 @@ class Reviewing(ABC):
     """The part of `kgzl.Model` that needs confidences, which only sazrl-plus gives.
 
     The methods that return rows share three options. `of_type` keeps the facts whose head or tail
-    has that type. `explain` adds each row's supporting paths. `progress` shows bars on a terminal.
+    has that type. `explain` adds each row's supporting paths. `progress` reports on standard error.
     """
 
     gives_confidences = False

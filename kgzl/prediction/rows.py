@@ -135,6 +135,10 @@ def show_confidence(confidence: float) -> str:
     return f"{confidence:.1e}" if 0 < confidence < 0.001 else f"{confidence:.3f}"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def printable(text: str) -> str:
     """A terminal would obey control characters."""
     return text if text.isprintable() else repr(text)

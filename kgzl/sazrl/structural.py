@@ -19,11 +19,14 @@ from kgzl.sazrl.config import StructuralConfig
 from kgzl.sazrl.query_graphs import Background
 from kgzl.storage import SavedModel
 
+NO_PAIRS = np.empty((0, 2), np.int64)
+
 
 class StructuralModel(Model):
     config: Any  # a dataclass
     network: nn.Module
-    _refuted: Mapping[str, np.ndarray] = MappingProxyType({})  # for one call
+    # For one call, the true pairs and the false ones that were given of a relation.
+    _verdicts: Mapping[str, tuple[np.ndarray, np.ndarray]] = MappingProxyType({})
 
     def to_saved(self) -> SavedModel:
         text = {
@@ -57,18 +60,19 @@ class StructuralModel(Model):
         model.take_names(dataset)
         return model
 
-    def with_counter_examples(self, relation: str, pairs: Tensor) -> Self:
+    def with_counter_examples(self, relation: str, pairs: Tensor, true: Tensor) -> Self:
         informed = copy.copy(self)
-        informed._refuted = {**self._refuted, relation: pairs.cpu().numpy()}
+        informed._verdicts = {**self._verdicts, relation: (true.cpu().numpy(), pairs.cpu().numpy())}
         return informed
 
     def refuted_pairs(self, relation: str) -> np.ndarray:
         """Returns [C, 2] the sorted head and tail ids of the relation's counter-examples."""
-        pairs = self._refuted.get(relation, np.empty((0, 2), np.int64))
+        true, pairs = self._verdicts.get(relation, (NO_PAIRS, NO_PAIRS))
         if len(stored := self.counter_examples.pairs(relation)):
             ids, labels = self.graph.entity_ids, self.counter_examples.entities
             ends = np.array([ids.get(labels[end], -1) for end in stored.flatten().tolist()])
-            pairs = np.concatenate([pairs, ends.reshape(-1, 2)])
+            ends, keys = ends.reshape(-1, 2), (len(ids) + 1, 1)
+            pairs = np.concatenate([pairs, ends[~np.isin(ends @ keys, true @ keys)]])
         return np.unique(pairs[(pairs >= 0).all(axis=1)], axis=0) if len(pairs) else pairs
 
     def _with_graph(self, graph: KnowledgeGraph) -> Self:

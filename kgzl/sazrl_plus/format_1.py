@@ -808,7 +808,7 @@ class Format1Model(QueryGraphModel):
     def _shipped(self) -> SazrlPlus:
         """These weights give no confidences, so the shipped ones judge the same graph."""
         model = self.cached(_shipped).snapshot()
-        model.counter_examples, model._refuted = self.counter_examples, self._refuted
+        model.counter_examples, model._verdicts = self.counter_examples, self._verdicts
         return model
 
     def known_pairs(self, relation: str) -> Tensor:
