@@ -15,6 +15,7 @@ from kgzl.evaluation import evaluator
 from kgzl.presa.training import untrained
 from kgzl.sazrl_plus.episodes import Source
 from kgzl.sazrl_plus.pretraining import RECIPE
+from kgzl.training import Progress, Run
 from tests.conftest import TINY, TINY_PLUS
 from tests.tiny_text import TINY_PRESA, new_people
 
@@ -37,6 +38,11 @@ PRESA_STEPS = {
 }
 RUNS = ("sazrl", "sazrl, no split", "sazrl-plus", "presa", "presa, tuned")
 TRAIN = ["train", "sample", "--model", "sazrl", "--epochs", "2", "--device", "cpu"]
+REVIEWS = {
+    "complete": ["complete", "sample", "--top", "30"],
+    "complete, by confidence": ["complete", "sample", "--min-confidence", "0.5"],
+    "audit": ["audit", "sample", "--top", "5", "--relation", "needs", "--relation", "lives in"],
+}
 FATAL_STEP, LAST_STEP = 4, 2  # in which rank 1 is killed, and in which it gets a Ctrl-C
 
 
@@ -93,6 +99,19 @@ def plus_trainer():
     model, _ = sazrl_plus.start_model(data, TINY_PLUS, torch.device("cpu"))
     trainer = sazrl_plus.Trainer(model, [Source(data.train)], RECIPE, TINY_PLUS.episodes_per_epoch)
     return trainer, model.network, trainer.new_epoch()[0]
+
+
+def pretrained_weights():
+    config = dataclasses.replace(sazrl_plus.PRETRAINING, epochs=1, episodes_per_epoch=48)
+    data, run = [kgzl.load_dataset("sample")], Run(Progress(False))
+    return sazrl_plus.pretrain(data, config, torch.device("cpu"), run).to_saved().weights
+
+
+def lone_reviews():
+    """One process has nothing to do, since there is one fact to judge."""
+    model = kgzl.pretrained([("a", "r", "b"), ("b", "s", "c")], device="cpu")
+    rows = model.audit(1, "r", progress=False) + model.complete(2, "r", progress=False)
+    return [" ".join(row[:3]) for row in rows]
 
 
 def presa_step(name, encoder):

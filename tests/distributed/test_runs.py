@@ -89,6 +89,7 @@ def test_one_process_can_finish_what_two_began(ranks, root, tmp_path):
         ("other settings", "ValueError: Ranks 0 and 1 differ in settings"),
         ("other data", "ValueError: Ranks 0 and 1 differ in data"),
         ("other queries", "ValueError: Ranks 0 and 1 differ in the queries"),
+        ("other search", "ValueError: Ranks 0 and 1 differ in the graph or the options"),
         ("missing data", "FileNotFoundError: .*absent.csv"),
         ("missing model", "FileNotFoundError: .*not a model folder"),
         ("failed scoring", "OSError: .*the disk is full"),

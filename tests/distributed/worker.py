@@ -94,6 +94,7 @@ def refusals():
         "missing data": refusal(train, "./absent.csv" if RANK else sample, TINY),
         "missing model": refusal(api.load_on_leader, "absent"),
     }
+    found["other search"] = refusal(kgzl.pretrained(sample).complete, 5 + RANK)
     scorer = cases.Table(sample.train)
     found["other queries"] = refusal(kgzl.evaluate, scorer, sample, ("test", "valid")[RANK])
     if RANK:
@@ -115,6 +116,11 @@ def work(root):
         "after death": command(*TRAIN, "--out", "killed", "--resume"),
         "runs": {name: whole_run(name, root / "encoder") for name in cases.RUNS},
         "refusals": refusals(),
+        "reviews": {name: command(*words, "--json") for name, words in cases.REVIEWS.items()},
+        "saved review": command(*cases.REVIEWS["audit"], "--out", "suspects.jsonl"),
+        "saved again": command(*cases.REVIEWS["audit"], "--out", "suspects.jsonl"),
+        "lone reviews": cases.lone_reviews(),
+        "pretrained": cases.pretrained_weights(),
         "evaluations": cases.evaluations(root),
         "presa": {name: cases.presa_step(name, root / "steady") for name in cases.PRESA_STEPS},
         "sazrl": [cases.sazrl_step(range(count))[0] for count in (1, 2, 3)],

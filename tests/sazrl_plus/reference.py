@@ -1,6 +1,7 @@
 """Every feature by its definition, from plain lists of paths. Only small graphs, where nothing is
 sampled, give the same values as the native code."""
 
+import functools
 import math
 from collections import Counter, defaultdict
 from statistics import fmean, geometric_mean
@@ -9,6 +10,8 @@ from statistics import fmean, geometric_mean
 class Reference:
     def __init__(self, facts, asked):
         self.asked = asked
+        for name in ("pairs_of", "targets", "holders", "around", "paths", "follow", "walks"):
+            setattr(self, name, functools.cache(getattr(self, name)))
         self.links = [(h, 2 * r, t) for h, r, t in facts] + [(t, 2 * r + 1, h) for h, r, t in facts]
         self.entities = {source for source, _, _ in self.links}
         self.pairs = self.pairs_of(asked)
@@ -205,8 +208,8 @@ class Reference:
                 fire(path, ends, 0.2 * cases / len(known), answer_constant=1, **sizes)
 
         for relation in self.relations(anchor) - {asked}:
-            ballots = [y for x, y in self.pairs if x in self.holders(relation)]
-            votes = Counter(ballots) - Counter(known)
+            ballots = self.ballots(relation)
+            votes = Counter(y for x, y in ballots if x != anchor)
             ends = {
                 y: (n / (len(ballots) + 1), n / as_answer(y))
                 for y, n in votes.items()
@@ -215,6 +218,9 @@ class Reference:
             sizes = {"constant_cases": len(ballots), "constant_degree": len(self.holders(relation))}
             fire((relation, asked), ends, 0.02, anchor_kind=1, **sizes)
         return fired
+
+    def ballots(self, relation):
+        return [(x, y) for x, y in self.pairs if x in self.holders(relation)]
 
     def _describe(self, metapath):
         first, last, asked = metapath[0], metapath[-1], self.asked

@@ -88,3 +88,28 @@ def test_format_1_takes_new_facts(folder_1):
 def test_format_1_lends_no_weights(folder_1):
     with pytest.raises(ValueError, match="no weights that serve another graph"):
         kgzl.pretrained("sample", weights=folder_1)
+
+
+def test_format_1_gets_its_confidences_from_the_shipped_weights(folder_1):
+    model = kgzl.load(folder_1)
+    shipped, answers = kgzl.pretrained(model.graph), model.predict(head="b", relation="p")
+    assert [row.confidence for row in answers] == pytest.approx(
+        shipped.confidence(answers).tolist()
+    )
+    assert model.complete(3, explain=True) == shipped.complete(3)
+    assert model.audit(3, explain=True) == shipped.audit(3)
+    options = {"head": "b", "relation": "p", "examples": [("b", "e")], "candidates": ["c"]}
+    assert model.predict(**options)[0].confidence == shipped.predict(**options)[0].confidence
+
+
+def test_format_1_takes_false_rows(folder_1):
+    def tails(model, **options):
+        return {row.tail for row in model.predict(head="b", relation="p", **options)}
+
+    model = kgzl.load(folder_1)
+    assert tails(model) - tails(model, examples=[("b", "p", "c", -1)]) == {"c"}
+    assert kgzl.update(folder_1, add=[("b", "p", "c", -1)]) == (0, 0)
+    updated = kgzl.load(folder_1)
+    assert tails(model) - tails(updated) == {"c"}
+    assert "b" not in {row.head for row in updated.predict(tail="c", relation="p")}
+    assert updated.confidence([("b", "p", "c")]).item() == 0

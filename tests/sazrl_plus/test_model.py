@@ -7,8 +7,8 @@ from kgzl.cli import main
 from kgzl.data import Dataset
 from kgzl.evaluation import LinkBaseline
 from kgzl.sazrl_plus.names import NameReader, likeness
-from kgzl.sazrl_plus.pretraining import SHIPPED_FOLDER
 from kgzl.sazrl_plus.scorer import LEADERS, Scorer
+from kgzl.sazrl_plus.weights import SHIPPED_FOLDER
 from tests.conftest import TINY_PLUS
 from tests.sazrl.test_leaks import same_weights
 from tests.sazrl_plus.families import families

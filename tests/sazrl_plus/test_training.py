@@ -35,7 +35,12 @@ def test_a_seed_gives_one_model_with_two_threads(sample, set_threads):
 
 
 def test_weights_that_get_worse_are_not_kept(sample, plus, capsys):
-    model = kgzl.train(sample, learning_rate=3.0, **SHORT)
+    def spoil(step):
+        """More evidence then means a lower score."""
+        trainers[-1].weights["pooled_weights.weight"].fill_(-100)
+
+    with patch_steps(spoil) as trainers:
+        model = kgzl.train(sample, learning_rate=0, **SHORT)
     assert same_weights(model, plus)
     assert "No epoch did better" in capsys.readouterr().err
 
