@@ -10,12 +10,15 @@ from markupsafe import Markup
 
 from kgzl.data import Dataset, KnowledgeGraph
 from kgzl.model import Model
+from kgzl.prediction.rows import show_confidence
 from kgzl.presa import Presa
-from kgzl.report import case_study, maps
+from kgzl.report import case_study, maps, survey
 from kgzl.report.comparison import compare
+from kgzl.report.confidence import LEAST_CONFIDENCE
 from kgzl.report.history import read_history
 from kgzl.report.labels import printable, shorten
 from kgzl.report.plots import relations, results
+from kgzl.report.plots.confidence import plot_calibration, plot_precision
 from kgzl.report.plots.maps import plot_map
 from kgzl.report.svg import inline_svg
 from kgzl.sazrl.structural import QueryGraphModel, StructuralModel
@@ -47,6 +50,9 @@ def render(
     if dataset is not None and split is not None:
         context["comparison"] = compare(model, dataset, split)
     case = case or case_study.study(model, facts, *case_study.choose_query(model, facts))
+    if model.gives_confidences:
+        context["survey"] = survey.survey(model, dataset, split)
+        context["rules"] = survey.commonest_rules(model)
     try:
         context["history"] = read_history(folder)
     except ValueError as damage:  # the model is whole without it
@@ -76,10 +82,15 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters |= {"shorten": shorten, "svg": inline_svg, "number": "{:,}".format}
+    environment.filters["confidence"] = show_confidence
     shared = {
         "results": results,
         "relations": relations,
         "plot_map": plot_map,
+        "plot_calibration": plot_calibration,
+        "plot_precision": plot_precision,
+        "least_confidence": LEAST_CONFIDENCE,
+        "most_facts": survey.MOST_FACTS,
         "queries_averaged": case_study.QUERIES_AVERAGED,
     }
     return environment.get_template("page.html", globals=shared)

@@ -19,6 +19,17 @@ def commonest_relations(facts: KnowledgeGraph) -> list[str]:
     return sorted(facts.relations, key=lambda relation: -len(facts.pairs(relation)))
 
 
+def relations_within(facts: KnowledgeGraph, most_facts: int, most_relations: int) -> list[str]:
+    """Draws relations at random, and passes over each that no longer fits. Commonest first."""
+    relations = [label for label in commonest_relations(facts) if len(facts.pairs(label))]
+    chosen, room = set[str](), most_facts
+    for label in random.Random(0).sample(relations, len(relations)):
+        if (size := len(facts.pairs(label))) <= room and len(chosen) < most_relations:
+            chosen.add(label)
+            room -= size
+    return [label for label in relations if label in chosen]
+
+
 def known_heads(
     facts: KnowledgeGraph, relation: str, known: KnowledgeGraph, at_most: int
 ) -> list[str]:

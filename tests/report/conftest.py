@@ -50,3 +50,9 @@ def report(tmp_path):
         return Page(out)
 
     return run
+
+
+@pytest.fixture
+def quick_maps(monkeypatch):
+    """t-SNE takes most of a page's time, and the tests of odd and tiny graphs run it."""
+    monkeypatch.setattr("kgzl.report.maps.project", lambda vectors: vectors[:, :2].numpy())

@@ -11,7 +11,7 @@ import kgzl
 from kgzl import KnowledgeGraph
 from kgzl.data import Dataset
 from kgzl.evaluation import LinkBaseline
-from kgzl.report import compare, maps, plot_learning_curves, plot_per_relation, read_history
+from kgzl.report import compare, plot_learning_curves, plot_per_relation, read_history
 from kgzl.report.labels import shorten, width_of
 from tests.conftest import TINY, TINY_PLUS
 from tests.report.conftest import Page
@@ -19,15 +19,10 @@ from tests.report.conftest import Page
 RESULTS = {"Metrics beside the baseline", "Results by relation"}
 COMMON = {"Most related seen relations", "Relations", "Entities"}
 STRUCTURAL = COMMON | {"The query's relation graph", "Relations, as the query sees them"}
+CALIBRATION, PRECISION = {"Calibration"}, {"Precision of the suggestions"}
 
 MARKUP, MATH = "</text></svg><script>x</script>", r"$\nope{$ & $5"
 ODD = [MARKUP, MATH, '"><img src=x onerror=x>', "_属于 والد", "a\x07b\u202ec", "long" * 500]
-
-
-@pytest.fixture
-def quick_maps(monkeypatch):
-    """t-SNE takes most of a page's time, and the tests of odd and tiny graphs run it."""
-    monkeypatch.setattr(maps, "project", lambda vectors: vectors[:, :2].numpy())
 
 
 def write_data(folder, **splits):
@@ -102,7 +97,7 @@ def test_labels_stay_text(report, config, plots, tmp_path):
     with matplotlib.rc_context({"text.usetex": True}):
         page = report(tmp_path / "<img>", data)
     page.assert_inert()
-    assert page.plots == RESULTS | plots | {"Learning curves"}
+    assert page.plots - CALIBRATION - PRECISION == RESULTS | plots | {"Learning curves"}
     if config is TINY:  # the query's relation graph has room for every label
         assert {*ODD[:4], r"a\x07b\u202ec"} <= {*page.drawn}
     assert all(label in page.text for label in ODD[:4])
@@ -125,7 +120,8 @@ def test_one_fact_is_enough(report, config, fact, tmp_path):
     graph = KnowledgeGraph.from_labels([fact])
     model = kgzl.sazrl.Sazrl(graph, config) if config is TINY else kgzl.pretrained(graph)
     model.save(tmp_path / "model")
-    assert report(tmp_path / "model").plots == (STRUCTURAL if config is TINY else COMMON)
+    plots = report(tmp_path / "model").plots - CALIBRATION  # which depends on the weights
+    assert plots == (STRUCTURAL if config is TINY else COMMON)
 
 
 def test_a_trial_is_called_one(report, quick_maps, sample, tmp_path):

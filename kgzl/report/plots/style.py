@@ -46,5 +46,5 @@ def styled(plot: Callable[P, Figure]) -> Callable[P, Figure]:
     return draw
 
 
-def new_figure(height: float) -> Figure:
-    return Figure(figsize=(WIDTH, height), layout="constrained")
+def new_figure(height: float, width: float = WIDTH) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained")
