@@ -66,6 +66,7 @@ def main() -> None:
     suspects.save(out / "suspects.csv")
     suspects.sort(key=lambda row: row.replacement_confidence or 0, reverse=True)
     print(*suspects.to_table().splitlines()[: 1 + 2 * SHOWN], sep="\n")
+    print("A true fact that is unusual looks as suspect as an error, so each needs a verdict.")
 
     print("\n3. Correct: true if the valid split has the fact, and false if it was planted")
     labels = dict.fromkeys(data.split("valid").to_labels(), "true") | dict.fromkeys(errors, "false")
