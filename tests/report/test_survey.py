@@ -42,8 +42,10 @@ def test_the_page_has_what_the_model_finds(report, splits, tmp_path):
     for row in model.complete(10):
         assert f"{row.confidence:.3f} {shown(row)}" in text
         assert (f"{shown(row)} held out" in text) == (row[:3] in held_out)
-    best = model.complete(1, explain=True).explanations[0].paths[0]
-    assert f"+{best.gain:.2f} {' '.join(map(shown, best.facts))}" in text
+    paths = [path for why in model.complete(10, explain=True).explanations for path in why.paths]
+    assert paths
+    for path in paths:
+        assert f"+{path.gain:.2f} {' '.join(map(shown, path.facts))}" in text
 
     for row in model.audit(10):
         instead = f"Likeliest other {row.replaces}: {row.replacement}," if row.replaces else "No"
