@@ -17,9 +17,9 @@ from timing import hardware
 
 import kgzl
 from kgzl.data import Dataset
+from kgzl.report import graph_calibration, suggestion_precision
 
 SUGGESTED, PLANTED_SHARE, SUSPECTED = 1000, 0.01, 300
-LEAST_CONFIDENCE, CALIBRATED_FACTS = 0.3, 20_000
 T = TypeVar("T")
 
 
@@ -48,22 +48,6 @@ def plant(
     return spoilt, set(kgzl.KnowledgeGraph(*labels, false).to_labels())
 
 
-def calibration_error(model: kgzl.Model) -> tuple[float, int]:
-    """Also returns the number of triples. The known ones are a weighted sample."""
-    facts = model.graph.to_labels()
-    rows = np.random.default_rng(0).permutation(len(facts))[:CALIBRATED_FACTS]
-    known = model.confidence([facts[row] for row in rows]).numpy()
-    known = known[known >= LEAST_CONFIDENCE]
-    missing = [row.confidence for row in model.complete(None, min_confidence=LEAST_CONFIDENCE)]
-    confidences = np.concatenate([known, missing])
-    is_known = np.arange(len(confidences)) < len(known)
-    weights = np.where(is_known, len(facts) / len(rows), 1)
-    gaps = np.bincount(
-        (10 * confidences).astype(int).clip(max=9), weights * (confidences - is_known)
-    )
-    return np.abs(gaps).sum() / weights.sum(), round(weights.sum())
-
-
 def measure(data: Dataset, arguments: argparse.Namespace) -> None:
     def model_of(facts: kgzl.KnowledgeGraph) -> kgzl.Model:
         """Neither held-out split is seen, since the suggestions are looked up in them."""
@@ -76,16 +60,16 @@ def measure(data: Dataset, arguments: argparse.Namespace) -> None:
         model, seconds = timed(lambda: model_of(data.train))
         say(f"the model took {seconds:.0f} s")
     if "complete" in arguments.measures:
-        held_out = {fact for split in arguments.splits for fact in data.split(split).to_labels()}
-        found, seconds = timed(lambda: model.over(model.graph).complete(SUGGESTED))
-        share = np.mean([row[:3] in held_out for row in found])
+        found, seconds = timed(lambda: model.over(model.graph).complete(SUGGESTED, progress=False))
+        share = suggestion_precision(found, model.graph, data, arguments.splits).shares[-1]
         say(f"{share:.3f} of the top {len(found):,} are held out; {seconds:.1f} s")
     if "calibration" in arguments.measures:
-        say("calibration error {:.3f} over {:,} triples".format(*calibration_error(model)))
+        curve = graph_calibration(model)
+        say(f"calibration error {curve.error:.3f} over {curve.triples:,} triples")
     for keeps_true in (False, True) if "audit" in arguments.measures else ():
         graph, wrong = plant(data.train, keeps_true, arguments.seed)
         auditor, count = model_of(graph), min(SUSPECTED, len(wrong))
-        found, seconds = timed(lambda m=auditor, n=count: m.over(m.graph).audit(n))
+        found, seconds = timed(lambda m=auditor, n=count: m.over(m.graph).audit(n, progress=False))
         share = np.mean([row[:3] in wrong for row in found])
         where = "beside" if keeps_true else "in place of"
         say(f"{share:.3f} of the lowest {count} were planted {where} a true fact; {seconds:.1f} s")

@@ -63,7 +63,7 @@ def pretrained(
     if config.use_names and not model.network.name_weights.any():
         raise ValueError("These weights cannot read names; train a model with use_names.")
     model.columns = dataset.columns
-    model.take_labelled_rows(dataset)
+    model.calibrate(dataset)
     _ = model.index, model.graph.entity_ids  # now, so that the first query is as quick as the rest
     return model
 

@@ -194,7 +194,8 @@ class Predictor:
         elif examples:  # they show that a new relation is meant, however it is spelt
             self._notices[f"{relation!r} was not in training{follows}."] = False
         else:
-            nearest = self._model.labels.relation_speller.suggest(relation)
+            is_emptied = relation in self._graph.relation_ids  # its label outlasts its facts
+            nearest = "" if is_emptied else self._model.labels.relation_speller.suggest(relation)
             notice = f"{relation!r} was not in training, so its answers are zero-shot.{nearest}"
             self._notices[notice] = bool(nearest)
 

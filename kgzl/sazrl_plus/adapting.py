@@ -70,7 +70,7 @@ def adapt(dataset: Dataset, config: SazrlPlusConfig, device: torch.device, run: 
     # The shipped weights read no names, so a model that is to read them must be trained.
     _adapt_ranking(model, dataset, is_pretrained and not config.use_names, run)
     adapt_confidence(model.confidence_network, dataset.train, config, run.progress)
-    model.take_labelled_rows(dataset)
+    model.calibrate(dataset, takes_census=True)
     for notice in model.confidence_notices:
         run.progress.say(notice)
     return model

@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from kgzl.ops.graph_index import PROFILES_KEPT, GraphIndex, RelationProfile
 from kgzl.prediction import Explanation, Resemblance
 from kgzl.prediction.ranking import Question, Ranking, best_of
 from kgzl.sazrl.structural import StructuralModel
-from kgzl.sazrl_plus.confidence.calibration import Calibration, calibrate
+from kgzl.sazrl_plus.confidence.calibration import Calibration, fit_to_census, fit_to_labels
 from kgzl.sazrl_plus.confidence.judge import Judge
 from kgzl.sazrl_plus.confidence.reviewer import GraphReviewer
 from kgzl.sazrl_plus.config import SazrlPlusConfig
@@ -28,6 +28,7 @@ from kgzl.sazrl_plus.network import Network
 from kgzl.sazrl_plus.scorer import LEADERS, SHORTLIST, AskedRelation, Scorer, Shortlist
 from kgzl.sazrl_plus.weights import Weights
 from kgzl.storage import SavedModel
+from kgzl.training import Progress
 
 NO_PATH = "no path was found from it to any of its answers"
 
@@ -64,13 +65,20 @@ class SazrlPlus(StructuralModel):
 
     def to_saved(self) -> SavedModel:
         saved, weights = super().to_saved(), Weights(self.network, self.confidence_network)
-        text = {"calibration": vars(self.calibration)} if self.calibration.notice else {}
+        text = {"calibration": vars(self.calibration)} if self.calibration.by_relation else {}
         saved = dataclasses.replace(saved, weights=weights.to_tensors(), text=saved.text | text)
         return add_reader(saved, self.reader)
 
-    def take_labelled_rows(self, dataset: Dataset) -> None:
-        """Fits the confidences to true and false rows, and keeps the false rows of `train`."""
-        self.calibration = calibrate(self, dataset)
+    def calibrate(self, dataset: Dataset, takes_census: bool = False) -> None:
+        """Fits the confidences to labelled rows, and keeps the false rows of `train`.
+
+        Without such rows, `takes_census` fits them to a count of the graph's likely triples.
+        """
+        if (fitted := fit_to_labels(self, dataset)) is not None:
+            self.calibration = fitted
+        elif takes_census:
+            counted = self.reviewer.census(self.graph.rows, Progress(False))
+            self.calibration = fit_to_census(self.graph, *counted)
         # Where train has a triple both ways, the graph has it already, so it stays a fact.
         self.counter_examples = without_facts(dataset.false_triples("train"), dataset.train)
 
@@ -212,8 +220,8 @@ class SazrlPlus(StructuralModel):
 
     def _judge(self, label: str) -> Judge:
         directions = self._ask_by_structure(label, "tail"), self._ask_by_structure(label, "head")
-        fitted = self.calibration.of(label)
-        return Judge(self.confidence_network, self.config.cutoff, *directions, *fitted)
+        calibrate = partial(self.calibration.apply, label)
+        return Judge(self.confidence_network, self.config.cutoff, *directions, calibrate)
 
 
 def _rank_shortlists(shortlist: Shortlist, question: Question) -> list[Ranking]:

@@ -1,61 +1,77 @@
-"""Fits confidences to rows that are labelled true and false, where the data has them."""
+"""Corrects the network's log odds for one graph, by its own facts or by rows that have labels."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import expit
 
 from kgzl.data import Dataset, KnowledgeGraph
+from kgzl.prediction.judged import Judged
 from kgzl.prediction.ranking import Answerer
 from kgzl.prediction.review import judge_facts
 
-FEWEST_ROWS, LEAST_SHARE = 50, 0.1  # of the true rows, and of the false ones
-MOST_ROWS = 4000
-# The precisions of Gaussian priors, on how far the slope is from 1 and each intercept from 0.
-SHARED_PRIOR, RELATION_PRIOR = 0.01, 1.0
-LEAST_SLOPE = 0.01  # so that better evidence never lowers a confidence
+FEWEST_ROWS, LEAST_SHARE, MOST_ROWS = 50, 0.1, 4000  # the first two of true rows, and of false ones
+FEWEST_TRIPLES = 100  # in a census
+# The precisions of Gaussian priors on the shift and the stretch: on the shared ones, and on how
+# far each relation's are from those.
+SHARED_PRIORS, CENSUS_PRIORS, LABEL_PRIORS = (0.5, 2.0), (4.0, 8.0), (1.0, 1.0)
+# No weight is lower than these, so that better evidence never lowers a confidence.
+CENSUS_FLOORS, LABEL_FLOORS = (-3.0, -0.97), (-np.inf, -2.7)
+LABELLED_CEILING = 2.0
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """fitted log odds = slope × log odds + intercept + the relation's own intercept"""
+    """Turns log odds x into x + shift × f(x) + stretch × g(x), with two weights for each relation.
 
-    slope: float = 1.0
-    intercept: float = 0.0
-    by_relation: Mapping[str, float] = field(default_factory=dict)
+    Attributes:
+        shared: the weights of a relation that has none in `by_relation`.
+        notice: says which labelled rows it was fitted to. It is None for a census.
+    """
+
+    shared: Sequence[float] = (0.0, 0.0)
+    by_relation: Mapping[str, Sequence[float]] = field(default_factory=dict)
     notice: str | None = None
 
-    def of(self, relation: str) -> tuple[float, float]:
-        return self.slope, self.intercept + self.by_relation.get(relation, 0)
+    def apply(self, relation: str, log_odds: np.ndarray) -> np.ndarray:
+        is_labelled = self.notice is not None
+        weights = np.array(self.by_relation.get(relation, self.shared))
+        fitted = log_odds + _terms(log_odds, is_labelled) @ weights
+        # Otherwise a relation that happens to have no false rows would fill all of `complete`.
+        ceilings = LABELLED_CEILING + np.logaddexp(0, log_odds)
+        return np.minimum(fitted, ceilings) if is_labelled else fitted
 
 
-def calibrate(model: Answerer, dataset: Dataset) -> Calibration:
-    """Fits an uncalibrated model to the `valid` split, or else to `train`, or else to nothing."""
+def fit_to_census(graph: KnowledgeGraph, known: Judged, missing: Judged) -> Calibration:
+    """Takes the same share of the graph's likely facts, and of the likely triples that it lacks."""
+    if len(known) + len(missing) < FEWEST_TRIPLES:
+        return Calibration()
+    ids = np.concatenate([known.facts, missing.facts])[:, 1].tolist()
+    odds, truths = np.append(known.log_odds, missing.log_odds), np.arange(len(ids)) < len(known)
+    return _regress(odds, [graph.relations[relation] for relation in ids], truths, None)
+
+
+def fit_to_labels(model: Answerer, dataset: Dataset) -> Calibration | None:
+    """Fits an uncalibrated model to the `valid` split, or else to `train`, if either has enough."""
     for split in ("valid", "train"):
         if split not in dataset.splits or not len(dataset.false_triples(split)):
             continue
+        true, false = (_within(model.graph, part) for part in dataset.true_and_false(split))
+        both = true + false
+        if min(len(true), len(false)) < max(FEWEST_ROWS, LEAST_SHARE * len(both)):
+            continue
         if dataset.graph_for(split) is not dataset.train:
             continue
-        true, false = (_within(model.graph, part) for part in dataset.true_and_false(split))
-        total = len(true) + len(false)
-        if min(len(true), len(false)) < max(FEWEST_ROWS, LEAST_SHARE * total):
-            continue
-        rows = np.random.default_rng(0).permutation(total)[:MOST_ROWS]
-        both = true + false
+        rows = np.random.default_rng(0).permutation(len(both))[:MOST_ROWS]
         facts = [both[row] for row in rows]
-        labels, relations = np.unique([fact[1] for fact in facts], return_inverse=True)
-        slope, intercept, *shifts = _regress(
-            judge_facts(model, facts)[0], relations, rows < len(true)
-        )
         notice = (
             f"Confidences are fitted to {len(rows):,} rows labelled true and false in the {split} "
             "split, so each is the share of such rows that are true."
         )
-        return Calibration(
-            slope, intercept, dict(zip(labels.tolist(), shifts, strict=True)), notice
-        )
-    return Calibration()
+        relations = [relation for _, relation, _ in facts]
+        return _regress(judge_facts(model, facts)[0], relations, rows < len(true), notice)
+    return None
 
 
 def _within(graph: KnowledgeGraph, facts: KnowledgeGraph) -> list[tuple[str, str, str]]:
@@ -63,20 +79,35 @@ def _within(graph: KnowledgeGraph, facts: KnowledgeGraph) -> list[tuple[str, str
     return [fact for fact in facts.to_labels() if fact[0] in ids and fact[2] in ids]
 
 
-def _regress(odds: np.ndarray, relations: np.ndarray, truths: np.ndarray) -> list[float]:
-    """Returns the slope, the intercept and each relation's, by logistic regression."""
-    from scipy.optimize import minimize  # only now, since few data sets need it
+def _terms(log_odds: np.ndarray, is_labelled: bool) -> np.ndarray:
+    """Returns [..., 2] f and g. A census sees only likely triples, so it leaves the rest alone."""
+    if is_labelled:
+        return np.stack([np.ones_like(log_odds), log_odds / 3 + 1], axis=-1)
+    return np.stack([expit(log_odds + 3), np.logaddexp(0, log_odds)], axis=-1)
 
-    start = np.append(1.0, np.zeros(relations.max() + 2))
-    priors = np.append([SHARED_PRIOR] * 2, np.full(len(start) - 2, RELATION_PRIOR))
 
-    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        fitted, pull = weights[0] * odds + weights[1] + weights[2:][relations], weights - start
-        loss = (np.logaddexp(0, fitted) - truths * fitted).sum() + priors @ pull**2 / 2
-        errors = expit(fitted) - truths
-        return loss, np.r_[
-            errors @ odds, errors.sum(), np.bincount(relations, errors)
-        ] + priors * pull
+def _regress(
+    log_odds: np.ndarray, relations: list[str], truths: np.ndarray, notice: str | None
+) -> Calibration:
+    """Finds the weights by logistic regression."""
+    from scipy.optimize import minimize  # only now, since answering seldom needs it
 
-    bounds = [(LEAST_SLOPE, None)] + [(None, None)] * (len(start) - 1)
-    return minimize(loss_and_gradient, start, jac=True, bounds=bounds).x.tolist()
+    places = {label: place for place, label in enumerate(dict.fromkeys(relations), 1)}
+    rows = np.array([places[label] for label in relations])
+    terms = _terms(log_odds.astype(float), notice is not None)
+    priors, floors = (LABEL_PRIORS, LABEL_FLOORS) if notice else (CENSUS_PRIORS, CENSUS_FLOORS)
+
+    def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = flat.reshape(-1, 2)  # the shared ones, and then each relation's
+        fitted, apart = log_odds + (terms * weights[rows]).sum(axis=1), weights - weights[0]
+        loss = (np.logaddexp(0, fitted) - truths * fitted).sum()
+        loss += ((apart**2 @ priors).sum() + weights[0] ** 2 @ SHARED_PRIORS) / 2
+        gradient = apart * priors
+        gradient[0] = weights[0] * SHARED_PRIORS - gradient.sum(axis=0)
+        np.add.at(gradient, rows, (expit(fitted) - truths)[:, None] * terms)
+        return loss, gradient.ravel()
+
+    bounds = [(floor, np.inf) for floor in floors] * (len(places) + 1)
+    found = minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds)
+    shared, *by_relation = found.x.reshape(-1, 2).tolist()
+    return Calibration(shared, dict(zip(places, by_relation, strict=True)), notice)

@@ -1,5 +1,6 @@
 """Gives the pairs of one relation their log odds. It knows no labels and no files."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +17,19 @@ MOST_FACTS_MINED_ANEW = 16
 PAIRS_AT_ONCE, STATES_AT_ONCE = 1024, 2**16
 LITTLE = 0.01  # the most confidence that a triple gets from what is not known of its entities
 FIRST_FACT_FACTOR = 30.0  # on the odds, up to that; chosen with planted errors of several kinds
+EVEN_FURTHER = 0.18  # an anchor that can expect fewer further answers gets no even odds for one
 
 ANCHORS, ANSWERS = (column(features.RELATION, name) for name in ("anchors", "answers"))
-DEGREE, TIMES_ANSWER = (column(features.JUDGED, name) for name in ("degree", "times_answer"))
+END_COLUMNS = [
+    column(features.JUDGED, name)
+    for name in (
+        "degree",
+        "times_answer",
+        "anchor_known_answers",
+        "further_answers",
+        "like_anchors",
+    )
+]
 
 
 class End(NamedTuple):
@@ -28,6 +39,7 @@ class End(NamedTuple):
     penalties: np.ndarray  # [P] from counter-examples
     is_stranger: np.ndarray  # [P] the other end has no other fact
     is_first: np.ndarray  # [P] no other fact of the relation has that other end
+    ceilings: np.ndarray  # [P] the highest log odds of a further answer for this end
 
 
 class Judge(NamedTuple):
@@ -37,9 +49,7 @@ class Judge(NamedTuple):
     cutoff: float
     for_tails: AskedRelation
     for_heads: AskedRelation
-    # These two fit the log odds to rows labelled true and false.
-    slope: float = 1.0
-    intercept: float = 0.0
+    calibrate: Callable[[np.ndarray], np.ndarray]  # corrects log odds for this relation
 
     @property
     def narrower(self) -> AskedRelation:
@@ -58,10 +68,10 @@ class Judge(NamedTuple):
                 for asked in (self.for_tails, self.for_heads)
             )
             found = self.network(head.states, tail.states).cpu().numpy()
-            found = _allow_for_ignorance(found, head, tail)
-            odds[block] = (
-                self.slope * found + self.intercept + (head.penalties + tail.penalties) / 2
+            found = _below_ceilings(
+                self.calibrate(_allow_for_ignorance(found, head, tail)), head, tail
             )
+            odds[block] = found + (head.penalties + tail.penalties) / 2
         if (refuted := self.for_tails.refuted) is not None:
             odds[refuted.has(*pairs.T)] = -np.inf
         return odds
@@ -87,19 +97,34 @@ class Judge(NamedTuple):
             )
             rough = self.network.rough(self.network.states(found)).cpu().numpy()
             answers[rows], odds[rows] = (x.reshape(len(rows), -1) for x in (found.answers, rough))
-        return answers, np.where(answers == NONE, -np.inf, self.slope * odds + self.intercept)
+        return answers, np.where(answers == NONE, -np.inf, self.calibrate(odds))
 
     def _read(self, asked: AskedRelation, pairs: np.ndarray, hidden: np.ndarray | None) -> End:
         states, order = [], asked.profile.anchor_first(pairs)[:, 0].argsort()
-        penalties, counts = np.zeros(len(pairs), np.float32), np.empty((len(pairs), 2))
+        penalties, counts = np.zeros(len(pairs)), np.empty((len(pairs), len(END_COLUMNS)))
         for rows in _chunks(order, PAIRS_AT_ONCE):
             without = None if hidden is None else hidden[rows]
             found = gather_pairs(asked.profile, pairs[rows], self.cutoff, without)
             states.append(self.network.states(found))
-            counts[rows] = found.features[:, [DEGREE, TIMES_ANSWER]]
+            counts[rows] = found.features[:, END_COLUMNS]
             if asked.refuted is not None:
                 penalties[rows] = asked.refuted.pair_penalties(found)
-        return End(torch.cat(states)[order.argsort()], penalties, *(counts == 0).T)
+        degree, times_answer, known, further, like_anchors = counts.T
+        # The next anchor like it might have had one, so a few of them rule nothing out.
+        expected = further + 1 / (like_anchors + 1)
+        has_enough = (known > 0) & (expected < 2 * EVEN_FURTHER)
+        ceilings = np.where(has_enough, 3 * np.log(expected / EVEN_FURTHER), np.inf)
+        flags = degree == 0, times_answer == 0
+        return End(torch.cat(states)[order.argsort()], penalties, *flags, ceilings)
+
+
+def _below_ceilings(log_odds: np.ndarray, head: End, tail: End) -> np.ndarray:
+    """Keeps strong rules from giving an entity a second answer where others have only one.
+
+    The network learns little about that case, because graphs have few such triples. The minimum
+    is a smooth one, so that answers keep their order.
+    """
+    return -np.logaddexp(-3 * log_odds, -3 * np.minimum(head.ceilings, tail.ceilings)) / 3
 
 
 def _allow_for_ignorance(log_odds: np.ndarray, head: End, tail: End) -> np.ndarray:

@@ -21,6 +21,8 @@ MARGIN = 1.0  # how far below the bar rough log odds may be, and still be worth 
 FEWEST_OTHER_ANCHORS = 64
 REPLACEMENTS_TRIED = 12
 ROWS_AT_ONCE = 8192
+CENSUS_CONFIDENCE = 0.15  # of a likely triple
+CENSUS_FACTS, FEWEST_LIKELY, SPARSE_FACTOR = 5000, 1000, 4
 FEWEST_RELATIONS_TRIED = 48  # between two entities, and three for each that is wanted
 
 
@@ -38,10 +40,11 @@ class GraphReviewer:
             odds[rows] = self._judge_of(relation).log_odds(facts[rows, ::2])
         return odds
 
-    def complete(self, search: Search, progress: Progress) -> Judged:
+    def complete(self, search: Search, progress: Progress, share: float = 1.0) -> Judged:
         """Screens candidates from one end, and judges from both those that may pass the bar.
 
         The bar is the log odds that a fact needs to be in the result, and rises as facts are found.
+        The search starts from a random `share` of its anchors.
         """
         relations = search.relations[self._index.sizes[search.relations] > 0].tolist()
         if not relations:
@@ -49,6 +52,7 @@ class GraphReviewer:
         self._mine(relations)
         others = max(FEWEST_OTHER_ANCHORS, (search.top or 0) // len(relations))
         queries = np.concatenate([self._queries(relation, others) for relation in relations])
+        queries = _sample(queries, share)
         found, ranks = Judged.empty(), range(FIRST_RANKS)
         while len(queries):
             answers, rough = self._screen(queries, ranks, progress)
@@ -63,6 +67,18 @@ class GraphReviewer:
             queries = queries[goes_on & (answers[:, -1] != NONE)]
             ranks = range(ranks.stop, GROWTH * ranks.stop)
         return found
+
+    def census(self, facts: np.ndarray, progress: Progress) -> tuple[Judged, Judged]:
+        """Returns one random share of the likely facts, and of the likely triples that are none."""
+        share = min(1, CENSUS_FACTS / len(facts))
+        search = Search(np.arange(self._index.num_relations), None, None, CENSUS_CONFIDENCE)
+        known = search.best(self.judge_together(_sample(facts, share), progress))
+        if (
+            len(known) < FEWEST_LIKELY and share < 1
+        ):  # as in a sparse graph, which is quick to judge
+            share = min(1, SPARSE_FACTOR * share)
+            known = search.best(self.judge_together(_sample(facts, share), progress))
+        return known, self.complete(search, progress, share)
 
     def judge_together(self, facts: np.ndarray, progress: Progress) -> Judged:
         """Takes the same [F, 3] ids in every process."""
@@ -149,6 +165,10 @@ def _by_relation(
     parts = np.split(order, np.union1d(starts, np.arange(0, len(order), ROWS_AT_ONCE)))[1:]
     for rows in progress.track(parts, title) if progress else parts:
         yield int(relations[rows[0]]), rows
+
+
+def _sample(rows: np.ndarray, share: float) -> np.ndarray:
+    return rows[np.random.default_rng(0).random(len(rows)) < share]
 
 
 def _gathered(rows: np.ndarray) -> np.ndarray:
