@@ -135,6 +135,25 @@ py::tuple gather(const RelationProfile& profile, const Ids& anchors,
                         keys, links, hits, reached_arrays(reached));
 }
 
+using Floats = py::array_t<float, py::array::c_style | py::array::forcecast>;
+
+Floats sums_over_hits(const Floats& weights, const Floats& hits, int threads) {
+  require(weights.ndim() == 3 && hits.ndim() == 4 && weights.shape(0) == hits.shape(0) &&
+              weights.shape(1) <= hits.shape(1) && weights.shape(2) % 4 == 0 && hits.shape(2) == 2,
+          "The weights and the hits do not fit.");
+  const int64_t count = hits.shape(0), rules = weights.shape(1), channels = weights.shape(2),
+                slots = hits.shape(3), all_hits = hits.shape(1) * 2 * slots;
+  Floats sums(Shape{count, slots, channels});
+  float* out = sums.mutable_data();
+  py::gil_scoped_release no_gil;
+  cpu::parallel_for(count, cpu::threads_for(count * kWorkPerQuery / 8, threads), [&](int64_t i) {
+    sum_hits(weights.data() + i * rules * channels, hits.data() + i * all_hits, rules, slots,
+             channels / 4, out + i * slots * channels);
+  });
+  py::gil_scoped_acquire gil;
+  return sums;
+}
+
 }  // namespace
 
 void bind(py::module_ module) {
@@ -152,6 +171,7 @@ void bind(py::module_ module) {
       .def("best_paths", &facts_of_best_paths)
       .def("gather", &gather);
   bind_review(profile);
+  module.def("sums_over_hits", &sums_over_hits);
 }
 
 }  // namespace kgzl::evidence

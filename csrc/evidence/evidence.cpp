@@ -74,6 +74,31 @@ void EvidenceGatherer::choose_shortlist(const Query& query, const EvidenceOption
     shortlist[options.unknown_slots + i] = known_order_[i].id;
 }
 
+void sum_hits(const float* weights, const float* hits, Id rules, Id slots, Id channels,
+              float* sums) {
+  std::fill_n(sums, 4 * channels * slots, 0.f);
+  std::vector<Id> hit_slots(slots);
+  for (Id rule = 0; rule < rules; ++rule, weights += 4 * channels, hits += 2 * slots) {
+    Id count = 0;  // listed first, since the processor cannot predict which slots have a hit
+    for (Id slot = 0; slot < slots; ++slot) {
+      hit_slots[count] = slot;
+      count += (hits[slot] != 0) | (hits[slots + slot] != 0);
+    }
+    for (Id i = 0; i < count; ++i) {
+      const Id slot = hit_slots[i];
+      const float root = hits[slot],
+                  values[] = {1.f * (root > 0), root, root * root, hits[slots + slot]};
+      for (int part = 0; part < 4; ++part) {
+        float* __restrict sum = sums + (4 * slot + part) * channels;
+        const float* __restrict weight = weights + part * channels;
+#pragma omp simd
+        for (Id channel = 0; channel < channels; ++channel)
+          sum[channel] += values[part] * weight[channel];
+      }
+    }
+  }
+}
+
 std::vector<Path> best_paths(const Query& query, Id answer, size_t count) {
   static thread_local PathFinder finder;
   std::map<Metapath, float> strengths;

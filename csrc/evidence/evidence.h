@@ -38,6 +38,12 @@ class EvidenceGatherer {
   std::vector<Id> slots_;
 };
 
+// Takes one query's [M, 4, C] weights of its rules and their [M, 2, K] hits, and fills [K, 4, C]
+// with the weights' sums over the hits on each candidate. The four parts are weighted by 1, by the
+// first root, by its square and by the second root. Most hits are zero, and cost nothing here.
+void sum_hits(const float* weights, const float* hits, Id rules, Id slots, Id channels,
+              float* sums);
+
 // The paths from the anchor to an answer that its rules trust most, best first. No two share a
 // link, so each is a reason of its own.
 std::vector<Path> best_paths(const Query& query, Id answer, size_t count);

@@ -26,6 +26,7 @@ std::vector<Weighted> find_sources(const GraphView& graph, Id relation, Span<Tri
   shown.erase(std::unique(shown.begin(), shown.end(), same_id), shown.end());
   // Where both have an entity, the union takes it from the first, whose count has the edits.
   const Span<Weighted> indexed = graph.index().sources(relation);
+  sources.reserve(shown.size() + indexed.size());
   std::set_union(shown.begin(), shown.end(), indexed.begin(), indexed.end(),
                  std::back_inserter(sources), by_id);
   const auto has_none = [](const Weighted& source) { return source.weight == 0; };
@@ -215,7 +216,7 @@ RelationProfile::RelationProfile(std::shared_ptr<const GraphIndex> shared_index,
   std::vector<Triple> edited(examples.begin(), examples.end());
   edited.insert(edited.end(), hidden.begin(), hidden.end());
   const std::vector<Weighted> anchors = find_sources(graph, relation, edited);
-  const std::vector<Weighted> answers = find_sources(graph, reverse(relation), edited);
+  std::vector<Weighted> answers = find_sources(graph, reverse(relation), edited);
   int64_t size = 0;
   for (const Weighted& anchor : anchors) size += static_cast<int64_t>(anchor.weight);
   features.facts = size;
@@ -225,7 +226,7 @@ RelationProfile::RelationProfile(std::shared_ptr<const GraphIndex> shared_index,
   summarise(*this, anchors, answers, sample);
   find_associations(*this, anchors, answers, sample);
   find_near_answers(*this, answers);
-  find_favourites(*this, answers);
+  find_favourites(*this, std::move(answers));
 }
 
 void EntityDescriber::load(const RelationProfile& profile) {

@@ -42,6 +42,15 @@ class Evidence(NamedTuple):
     hits: np.ndarray
 
 
+def sums_over_hits(weights: np.ndarray, hits: np.ndarray) -> np.ndarray:
+    """Takes [Q, M, 4 × C] weights of the first rules and `Evidence.hits`. Returns [Q, K, 4 × C].
+
+    Those are the weights' sums over the hits on each candidate. Their four parts are weighted by
+    1, by the first root, by its square and by the second root.
+    """
+    return extension.sums_over_hits(weights, hits, torch.get_num_threads())
+
+
 class PairEvidence(NamedTuple):
     """The features of P pairs of an anchor and an answer, and of the H hits of rules on them."""
 

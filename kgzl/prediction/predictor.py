@@ -167,7 +167,7 @@ class Predictor:
         heads, tails = (given, answers) if missing == "tail" else (answers, given)
         columns = heads, repeat(relation), tails, ranking.scores, repeat(missing), count(1)
         fields = zip(*columns, ranking.known, repeat(zero_shot), strict=False)
-        rows = list(map(Prediction._make, fields))
+        rows = list(map(tuple.__new__, repeat(Prediction), fields))  # twice as fast as `_make`
         self._give_confidences(rows, heads, relation, tails)
         return rows
 

@@ -5,14 +5,16 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
+from torch.nn.functional import linear, softplus
 
-from kgzl.ops.graph_index import Evidence
+from kgzl.ops.graph_index import Evidence, sums_over_hits
 from kgzl.sazrl_plus import features
 from kgzl.sazrl_plus.features import column
 
 NAME_FEATURES = 18
 LARGEST_LOG_WEIGHT = 12.0
+HIT_FACTORS = 1.0, 3.0, 10.0, 3.0
+SHRINK = 0.4  # brings the logs of features to about 1
 
 FIRED_RULES = column(features.ANCHOR, "fired_rules")
 ENTITY_COLUMNS = slice(len(features.ENTITY))
@@ -22,11 +24,6 @@ REACH_COLUMNS = slice(len(features.ENTITY), len(features.ENTITY) + len(features.
 class Scores(NamedTuple):
     shortlist: Tensor  # [Q, K]
     reach_weights: Tensor  # [Q, reach features] for the rough scores of other entities
-
-
-def squash(values: Tensor) -> Tensor:
-    """Returns log(1 + values), scaled to about 1. It overwrites the values."""
-    return 0.4 * values.add_(1).log()
 
 
 class Drawable(nn.Module):
@@ -49,8 +46,12 @@ class Scaling(nn.Module):
         self.register_buffer("scales", scales, persistent=False)
 
     def forward(self, raw: np.ndarray) -> Tensor:
+        return self.logs(raw).mul_(SHRINK)
+
+    def logs(self, raw: np.ndarray) -> Tensor:
+        """Leaves out the factor SHRINK, which a layer can apply to its few weights instead."""
         values = torch.from_numpy(raw).to(self.scales.device)
-        return (values * self.scales).add_(1).log_().mul_(0.4)
+        return torch.addcmul(self.scales.new_ones(()), values, self.scales).log_()
 
 
 class RuleWeights(nn.Module):
@@ -61,22 +62,33 @@ class RuleWeights(nn.Module):
     maximum, and with small ones as a sum.
     """
 
+    factors: Tensor
+
     def __init__(self, dim: int, channels: int) -> None:
         super().__init__()
         self.scale = Scaling(features.RULE)
         self.rule = nn.Linear(len(features.RULE), dim, bias=False)
         self.bias_for = nn.Linear(dim, dim)
         self.log_weights = nn.Linear(dim, channels)
+        factors = torch.tensor(HIT_FACTORS).repeat_interleave(channels // 4)
+        self.register_buffer("factors", factors, persistent=False)
 
     def forward(self, rules: np.ndarray, bias: Tensor) -> Tensor:
         """Takes [..., rule features] and their queries' `bias_for`. Returns [..., channels]."""
-        states = self.rule(self.scale(rules).sub_(0.7)).add_(bias).relu_()
-        return (2 * self.log_weights(states)).clamp_(max=LARGEST_LOG_WEIGHT).exp()
+        # The rules are many, so every constant is folded into the layers' weights.
+        first, second = self.rule.weight, self.log_weights
+        states = linear(self.scale.logs(rules), SHRINK * first).add_(bias - 0.7 * first.sum(1))
+        log_weights = linear(states.relu_(), 2 * second.weight, 2 * second.bias)
+        return log_weights.clamp_(max=LARGEST_LOG_WEIGHT).exp_()
 
     @staticmethod
-    def hit_values(root: Tensor, way_back: Tensor) -> list[tuple[int, Tensor]]:
-        """Returns each f(h) as a factor and a tensor, so the factor can go where it is cheap."""
-        return [(1, root.sign()), (3, root), (10, root * root), (3, way_back)]
+    def hit_values(root: Tensor, way_back: Tensor) -> list[Tensor]:
+        """Returns each f(h), without its factor."""
+        return [root.sign(), root, root * root, way_back]
+
+    def pool(self, sums: Tensor) -> Tensor:
+        """Takes [..., channels] the sums of weights times `hit_values`, and returns their logs."""
+        return SHRINK * torch.addcmul(sums.new_ones(()), sums, self.factors).log()
 
 
 class Network(Drawable):
@@ -139,8 +151,9 @@ class Network(Drawable):
     def _pool_rules(self, evidence: Evidence, query: Tensor) -> Tensor:
         """Returns [Q, K, channels]."""
         fired = int(evidence.anchor[:, FIRED_RULES].max(initial=1))
-        weights = self.rules(evidence.rules[:, :fired], self.rules.bias_for(query)[:, None]).mT
+        weights = self.rules(evidence.rules[:, :fired], self.rules.bias_for(query)[:, None])
+        if weights.is_cpu and not weights.requires_grad:  # the same sums, but sparse
+            return self.rules.pool(torch.from_numpy(sums_over_hits(weights.numpy(), evidence.hits)))
         hits = torch.from_numpy(evidence.hits[:, :fired]).to(weights.device).unbind(2)
-        terms = zip(weights.chunk(4, dim=1), RuleWeights.hit_values(*hits), strict=True)
-        sums = [factor * part @ values for part, (factor, values) in terms]
-        return squash(torch.cat(sums, dim=1)).mT
+        terms = zip(weights.chunk(4, dim=2), RuleWeights.hit_values(*hits), strict=True)
+        return self.rules.pool(torch.cat([values.mT @ part for part, values in terms], dim=2))

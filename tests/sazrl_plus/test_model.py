@@ -172,3 +172,13 @@ def test_names_are_learned_even_where_adapting_cannot_be_checked(tiny_encoder):
     assert not torch.equal(all_scores(model, "works in"), all_scores(model, "born in"))
     with pytest.raises(ValueError, match="cannot read names"):
         kgzl.pretrained(graph, **options)
+
+
+def test_the_sparse_pooling_of_answering_equals_the_dense_one_of_training():
+    model = kgzl.pretrained("sample")
+    evidence, _ = model.index.profile(0, 160).gather(np.arange(40), (64, 32), 3e-4)
+    assert evidence.hits.any()
+    dense = model.network(evidence).shortlist
+    assert dense.requires_grad
+    with torch.no_grad():
+        torch.testing.assert_close(model.network(evidence).shortlist, dense, atol=1e-4, rtol=1e-4)

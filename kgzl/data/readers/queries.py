@@ -45,16 +45,15 @@ class Query(NamedTuple):
 def read_queries(source: Source, encoding: str | None = None) -> list[Query]:
     """One query for each row, in order. Its open part is empty, "?", or has no column."""
     table = _open(source, QUERIES, encoding, "queries")
-    queries = []
-    for row, cells in enumerate(table.rows(*PARTS)):
-        query = Query(*(None if cell in OPEN_ENDS else cell for cell in cells))
+    columns = ([None if cell in OPEN_ENDS else cell for cell in table.column(x)] for x in PARTS)
+    queries = list(map(Query, *columns))
+    for row, query in enumerate(queries):
         if query.head is None and query.tail is None:
             raise table.error("a query needs a head or a tail", row)
         if None not in query:
             raise table.error("a query has one open end, which is empty or '?'", row)
         if query.count(None) > 1:
             raise table.error("a query needs a relation, or else both a head and a tail", row)
-        queries.append(query)
     return queries
 
 

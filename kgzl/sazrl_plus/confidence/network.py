@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from kgzl.ops.graph_index import PairEvidence
 from kgzl.sazrl_plus import features
-from kgzl.sazrl_plus.network import Drawable, RuleWeights, Scaling, squash
+from kgzl.sazrl_plus.network import Drawable, RuleWeights, Scaling
 
 QUERY_DIM, FIRST_DIM, STATE_DIM, CHANNELS = 32, 128, 64, 32
 ANCHOR_COLUMNS = slice(len(features.ANCHOR))
@@ -53,6 +53,6 @@ class ConfidenceNetwork(Drawable):
         """Returns [P, CHANNELS], pooled as the scorer's network pools them."""
         pair, hits = (torch.from_numpy(x).to(query.device) for x in (evidence.pair, evidence.hits))
         weights = self.rules(evidence.rules, self.rules.bias_for(query).index_select(0, pair))
-        values = torch.stack([f * x for f, x in RuleWeights.hit_values(*hits.unbind(1))], dim=1)
+        values = torch.stack(RuleWeights.hit_values(*hits.unbind(1)), dim=1)
         terms = (weights.view(len(pair), 4, CHANNELS // 4) * values[:, :, None]).flatten(1)
-        return squash(terms.new_zeros(len(query), CHANNELS).index_add_(0, pair, terms))
+        return self.rules.pool(terms.new_zeros(len(query), CHANNELS).index_add_(0, pair, terms))
