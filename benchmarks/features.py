@@ -92,6 +92,18 @@ def features(path: Path, kind: str, settings: dict) -> Iterator[tuple[str, Work,
         lambda: model.predict_many(queries),
         lambda: command("predict", run, queries=queries),
     )
+    if model.gives_confidences:
+        test, relation = data / "test.tsv", asked[0][1]
+        yield (
+            f"check {len(asked):,}",
+            lambda: model.check(test, progress=False),
+            lambda: command("check", run, test),
+        )
+        yield (
+            "rules of a relation",
+            lambda: model.rules(relation),
+            lambda: command("rules", run, relation=relation),
+        )
     yield (
         "export",
         lambda: model.export(new("vectors")),

@@ -3,6 +3,7 @@
 answer: the top ten for a whole test split, from cold, against a plain pass shaped like ULTRA's.
 large: indexing ten million generated triples, and then single queries.
 update: a thousand facts added to a million generated ones, and the next answer.
+review: complete and audit, on a generated graph and on one ten times as large.
 relations: ten times the relations, and one entity that has thousands of them.
 """
 
@@ -127,11 +128,19 @@ def relations(_: list[str]) -> None:
         print(f"Generated, one entity with {count:,} relations: {cold(graph, 'hub'):.3f} s")
 
 
+def review(_: list[str]) -> None:
+    for size in (40_000, 400_000):
+        graph = generated_graph(size, size // 8, 50)
+        complete = seconds(lambda g=graph: kgzl.pretrained(g).complete(progress=False))
+        audit = seconds(lambda g=graph: kgzl.pretrained(g).audit(progress=False))
+        print(f"Generated, {graph.describe()}: complete {complete:.1f} s, audit {audit:.1f} s")
+
+
 def _resident_gb() -> float:
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e9
 
 
-MEASURES = {"answer": answer, "large": large, "update": update, "relations": relations}
+MEASURES = {measure.__name__: measure for measure in (answer, large, update, review, relations)}
 
 
 def main() -> None:

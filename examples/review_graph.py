@@ -31,16 +31,17 @@ def make_up_errors(data: Dataset, seed: int) -> set[Fact]:
     return errors
 
 
-def fill_in_labels(source: Path, labels: dict[Fact, str]) -> Path:
-    """Does what you would do in a spreadsheet: adds a column, and keeps the rows with a verdict."""
+def fill_in_labels(source: Path, labels: dict[Fact, str]) -> Path | None:
+    """Does what you would do in a spreadsheet: adds a column, and fills it where it can."""
     with source.open(encoding="utf-8-sig", newline="") as file:
         titles, *rows = csv.reader(file)
-    labelled = [[*row, labels[fact]] for row in rows if (fact := tuple(row[:3])) in labels]
+    labelled = [[*row, labels.get(tuple(row[:3]), "")] for row in rows]
+    count = sum(bool(row[-1]) for row in labelled)
     target = source.with_stem(f"{source.stem}-labelled")
     with target.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([[*titles, "label"], *labelled])
-    print(f"{target}: {len(labelled)} of {len(rows)} rows get a label.")
-    return target
+    print(f"{target}: {count} of {len(rows)} rows get a label.")
+    return target if count else None
 
 
 def main() -> None:
@@ -74,10 +75,9 @@ def main() -> None:
     print("The other rows stay undecided: a fact that no split has may still be true.")
 
     print("\n4. Update: true rows join the graph, and false ones leave it and are never suggested")
-    for file in files:
-        if len(file.read_text("utf-8").splitlines()) > 1:  # a file of titles alone is refused
-            added, removed = kgzl.update(folder, add=file)
-            print(f"{file}: {added} added, {removed} removed.")
+    for file in filter(None, files):
+        added, removed = kgzl.update(folder, add=file)
+        print(f"{file}: {added} added, {removed} removed.")
     left = errors.intersection(kgzl.load(folder).graph.to_labels())
     print(f"Planted errors left in the graph: {len(left)} of {PLANTED}.")
     print(f"\nFor another round, try `kgzl audit {folder} --explain`.")
