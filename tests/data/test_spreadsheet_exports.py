@@ -1,5 +1,6 @@
 import pytest
 
+import kgzl
 from kgzl import KnowledgeGraph
 from kgzl.data import read_labels, read_pairs, read_queries
 from kgzl.data.readers.candidate_lists import read_candidate_lists
@@ -92,3 +93,19 @@ def test_a_doubt_among_letters_is_not_taken_for_true(write):
 @pytest.mark.parametrize("labels", ["mf", "abcdefnty"])
 def test_letters_that_mean_something_else_make_no_row_false(write, labels):
     assert [len(graph) for graph in labelled(write, *labels)] == [len(labels), 0]
+
+
+def test_a_reviewed_file_is_known_whatever_the_case_of_its_titles(tmp_path):
+    path = tmp_path / "reviewed.csv"
+    path.write_text(
+        "Head,Relation,Tail,Confidence,Log Odds,Label\na,r,b,0.9,2,yes\n'007,r,b,0.8,1,no\nc,r,b,0.7,1\n"
+    )
+    true, false = kgzl.KnowledgeGraph.read_true_and_false(path)
+    assert (true.to_labels(), false.to_labels()) == ([("a", "r", "b")], [("007", "r", "b")])
+
+
+def test_an_unjudged_suggestion_is_not_taken_for_true_once_columns_are_deleted(tmp_path):
+    path = tmp_path / "reviewed.csv"
+    path.write_text("head,relation,tail,confidence,label\na,r,b,0.9,yes\nc,r,b,0.7,\n")
+    with pytest.raises(ValueError, match="line 3: the label '' is neither true nor false"):
+        kgzl.KnowledgeGraph.read(path)

@@ -4,16 +4,16 @@ import re
 from collections.abc import Sequence
 
 from kgzl.data.readers.cells import Cells, encode
-from kgzl.data.readers.titles import PARTS
+from kgzl.data.readers.titles import PARTS, title_key
 
-RESULT_TITLES = [{*PARTS, "predicted", "zero_shot"}, {*PARTS, "confidence", "log_odds"}]
+RESULT_TITLES = [{*PARTS, "predicted", "zeroshot"}, {*PARTS, "confidence", "logodds"}]
 SPARQL_TERM = re.compile(r'<([^<>]*)>|"(.*)"(?:@[\w-]+|\^\^\S+)?', re.DOTALL)
 SPARQL_ESCAPES = {"t": "\t", "n": "\n", "r": "\r"}
 
 
 def are_results(titles: Sequence[str]) -> bool:
     """Whether this is the header of kgzl's own answers, perhaps with more columns."""
-    return any(set(titles) >= written for written in RESULT_TITLES)
+    return any(set(map(title_key, titles)) >= written for written in RESULT_TITLES)
 
 
 def unescape(cells: Cells, titles: Sequence[str]) -> Cells:

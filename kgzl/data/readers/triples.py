@@ -18,6 +18,7 @@ from kgzl.data.readers.titles import (
     TITLES,
     TYPE_COLUMNS,
     id_space,
+    title_key,
     truths_of,
 )
 
@@ -78,7 +79,9 @@ def false_rows(table: Table) -> np.ndarray:
             _require_clear(table, "label", is_true | is_false)
         elif is_true.any() and np.count_nonzero(np.bincount(table.ids("label"))) <= MOST_VERDICTS:
             # The other values may be this file's words for false.
-            _require_clear(table, "label", is_true | _rows_among(table, "label", {""}))
+            # Beside a confidence, an empty cell more likely means that nobody has judged the row.
+            blanks = {""} if "confidence" not in map(title_key, table.header.titles) else set()
+            _require_clear(table, "label", is_true | _rows_among(table, "label", blanks))
     if "negated" in table.names:
         is_negated, is_plain = _true_and_false(table, "negated")
         _require_clear(
