@@ -97,9 +97,8 @@ def test_letters_that_mean_something_else_make_no_row_false(write, labels):
 
 def test_a_reviewed_file_is_known_whatever_the_case_of_its_titles(tmp_path):
     path = tmp_path / "reviewed.csv"
-    path.write_text(
-        "Head,Relation,Tail,Confidence,Log Odds,Label\na,r,b,0.9,2,yes\n'007,r,b,0.8,1,no\nc,r,b,0.7,1\n"
-    )
+    rows = "a,r,b,0.9,2,yes\n'007,r,b,0.8,1,no\nc,r,b,0.7,1\n"
+    path.write_text(f"Head,Relation,Tail,Confidence,Log Odds,Label\n{rows}")
     true, false = kgzl.KnowledgeGraph.read_true_and_false(path)
     assert (true.to_labels(), false.to_labels()) == ([("a", "r", "b")], [("007", "r", "b")])
 
