@@ -32,8 +32,9 @@ def test_only_known_verdicts_reach_the_model(name, request, monkeypatch, tmp_pat
     planted = read(out / "suspects.csv").keys() - train
     assert planted
     assert accepted or name == "sample"  # whose valid split has only new relations
-    assert read(out / "missing-labelled.csv") == dict.fromkeys(accepted, "true")
-    assert read(out / "suspects-labelled.csv") == dict.fromkeys(planted, "false")
+    for stem, judged, verdict in (("missing", accepted, "true"), ("suspects", planted, "false")):
+        labels = {fact: verdict * (fact in judged) for fact in read(out / f"{stem}.csv")}
+        assert read(out / f"{stem}-labelled.csv") == labels
 
     facts = set(model.graph.to_labels())
     assert facts >= train | accepted

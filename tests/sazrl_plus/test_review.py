@@ -216,3 +216,9 @@ def test_the_commands_give_what_the_methods_do(tmp_path, capsys, command, option
     assert all(text in line for text, line in zip(said, printed.err.splitlines(), strict=True))
     assert expected
     assert capsys.readouterr().err == ""
+
+
+def test_a_short_list_is_the_start_of_a_long_one():
+    model = kgzl.pretrained("sample")
+    long = [row.confidence for row in model.complete(1000)]
+    assert [row.confidence for row in model.complete(10)] == same(long[:10])

@@ -17,7 +17,10 @@ from kgzl.sazrl_plus.rule_counts import best_rules
 from kgzl.training import Progress
 
 FIRST_RANKS, GROWTH = 4, 4  # of an anchor's answers; more are screened while they look good
-MARGIN = 1.0  # how far below the bar rough log odds may be, and still be worth the other end
+# How far below the bar rough log odds may be, and still be worth the other end. They err most among
+# the very best facts, which is where `top` puts the bar.
+TOP_MARGIN, THRESHOLD_MARGIN = 2.0, 1.0
+FEWEST_SOUGHT = 256  # however few are wanted, for the same reason
 FEWEST_OTHER_ANCHORS = 64
 REPLACEMENTS_TRIED = 12
 ROWS_AT_ONCE = 8192
@@ -50,6 +53,9 @@ class GraphReviewer:
         if not relations:
             return Judged.empty()
         self._mine(relations)
+        wanted, margin = search.top, THRESHOLD_MARGIN
+        if wanted is not None:
+            search, margin = search._replace(top=max(wanted, FEWEST_SOUGHT)), TOP_MARGIN
         others = max(FEWEST_OTHER_ANCHORS, (search.top or 0) // len(relations))
         queries = np.concatenate([self._queries(relation, others) for relation in relations])
         queries = _sample(queries, share)
@@ -60,13 +66,13 @@ class GraphReviewer:
             waiting = Judged(facts, rough.ravel())[(answers != NONE).ravel()]
             waiting = waiting[search.allows(waiting.facts)].best_first()
             size = search.top or len(waiting)
-            while len(waiting := waiting[waiting.log_odds >= search.bar(found) - MARGIN]):
+            while len(waiting := waiting[waiting.log_odds >= search.bar(found) - margin]):
                 batch, waiting, size = waiting.facts[:size], waiting[size:], 2 * size
                 found = search.best(found, self.judge_together(batch, progress))
-            goes_on = rough[:, len(ranks) // 2 :].max(axis=1) >= search.bar(found) - MARGIN
+            goes_on = rough[:, len(ranks) // 2 :].max(axis=1) >= search.bar(found) - margin
             queries = queries[goes_on & (answers[:, -1] != NONE)]
             ranks = range(ranks.stop, GROWTH * ranks.stop)
-        return found
+        return found[:wanted]
 
     def census(self, facts: np.ndarray, progress: Progress) -> tuple[Judged, Judged]:
         """Returns one random share of the likely facts, and of the likely triples that are none."""
