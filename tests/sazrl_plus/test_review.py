@@ -6,6 +6,7 @@ from collections import defaultdict
 
 import pytest
 
+import kgzl
 from kgzl.cli import main
 from tests.sazrl_plus.towns import (
     MISSING,
