@@ -125,7 +125,8 @@ def _ask(arguments: Namespace) -> Answers:
             "With --queries, relations go in that file, and new entities in --entities FILE."
         )
     parts = sum(part is not None for part in pick(arguments, "head", "relation", "tail").values())
-    if parts < 2 if not arguments.queries else parts:
+    is_one_question = parts == 0 if arguments.queries else parts >= 2
+    if not is_one_question:
         raise ValueError("Give two of --head, --relation and --tail, or else --queries.")
     model = _open_model(arguments)
     if arguments.entities:

@@ -137,6 +137,10 @@ class KnowledgeGraph:
             raise ValueError(f"There is no entity {error.args[0]!r}.") from None
         return _as_tensor(np.array(found, np.int64))
 
+    def has_ends(self, fact: Sequence[str]) -> bool:
+        """Whether the head and the tail of a triple of labels are both entities of this graph."""
+        return fact[0] in self.entity_ids and fact[2] in self.entity_ids
+
     def pairs(self, relation: str) -> "Tensor":
         """[P, 2] (head, tail) ids of a relation's triples; none if the graph lacks the relation."""
         if relation not in self.relation_ids:

@@ -10,7 +10,7 @@ from kgzl.prediction.rows import PARTS, Rows, show_confidence
 
 
 class Confidences:
-    """Those of one call's answers, each relation's being found when one of them is first read.
+    """The confidences of one call's answers. A relation's are computed when one is first read.
 
     A confidence needs a search from the answer too, which would make ranking many times slower.
     """
@@ -59,16 +59,10 @@ class Prediction(_Fields):
 
 
 class Answers(Rows[Prediction]):
-    """Each query's rows, best first, in the order of the queries.
-
-    Attributes:
-        notices: how each relation was answered, and any doubts.
-        unanswered: the positions of queries whose entity the model lacks.
-    """
+    """Each query's rows, best first, in the order of the queries."""
 
     def __init__(self, has_confidences: bool = False) -> None:
         super().__init__()
-        self.unanswered: list[int] = []
         self.has_confidences = has_confidences
 
     def fields(self) -> Columns:

@@ -43,15 +43,9 @@ class Rule(NamedTuple):
 
 
 class Findings(Rows[Row]):
-    """Attributes:
-    unanswered: the positions of given triples with an entity that the model lacks.
-    """
+    """Rows that come in parts, so that a long result can be streamed."""
 
     is_named = False
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.unanswered: list[int] = []
 
     def take_names(self, labels: Labels) -> None:
         super().take_names(labels)

@@ -190,8 +190,7 @@ class Review:
         return self._model.explain(head, row[1], [tail], "tail")[0]
 
     def _spell(self, facts: np.ndarray) -> list[Fact]:
-        entities, relations = self._graph.entities, self._graph.relations
-        return [(entities[h], relations[r], entities[t]) for h, r, t in facts.tolist()]
+        return KnowledgeGraph(self._graph.entities, self._graph.relations, facts).to_labels()
 
     def _spell_judged(self, judged: Judged) -> list[tuple[str, str, str, float, float]]:
         columns = self._spell(judged.facts), judged.confidences, judged.log_odds.tolist()

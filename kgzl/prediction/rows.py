@@ -22,6 +22,7 @@ NO_PATH = "no path adds much to this score"
 class Rows(list[Row], ABC):
     """Attributes:
     notices: what a reader should know of these rows.
+    unanswered: the positions of the given queries or triples with an entity that the model lacks.
     entity_names, relation_names: for the rows' labels that have a name of their own.
     explanations: one for each row, if they were asked for.
     """
@@ -29,6 +30,7 @@ class Rows(list[Row], ABC):
     def __init__(self, rows: Iterable[Row] = ()) -> None:
         super().__init__(rows)
         self.notices: list[str] = []
+        self.unanswered: list[int] = []
         self.entity_names: dict[str, str] = {}
         self.relation_names: dict[str, str] = {}
         self.explanations: list[Explanation] | None = None

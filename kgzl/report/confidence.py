@@ -114,7 +114,7 @@ def labelled_calibration(
     true, false = dataset.true_and_false(split)
     rows = [(fact, True) for fact in true.to_labels()]
     rows += [(fact, False) for fact in false.to_labels()]
-    rows = [row for row in rows if _has_entities(model.graph, row[0])]
+    rows = [row for row in rows if model.graph.has_ends(row[0])]
     judged = sample(rows, most_judged)
     confidences = expit(judge_facts(model, [fact for fact, _ in judged])[0])
     bins = bin_confidences(confidences, np.array([is_true for _, is_true in judged], bool))
@@ -137,7 +137,7 @@ def suggestion_precision(
     known, found = set(_of_relations(graph, relations)), dict[str, set[Fact]]()
     for split in filter(dataset.splits.__contains__, splits):
         facts = _of_relations(dataset.true_and_false(split)[0], searched)
-        if missing := {fact for fact in facts if _has_entities(graph, fact)} - known:
+        if missing := set(filter(graph.has_ends, facts)) - known:
             found[split] = missing
     findable = set[Fact]().union(*found.values())
     hits = np.cumsum([row[:3] in findable for row in suggestions])
@@ -150,7 +150,3 @@ def _of_relations(graph: KnowledgeGraph, relations: Collection[str] | None) -> l
     ids = [graph.relation_ids[label] for label in relations if label in graph.relation_ids]
     rows = graph.rows[np.isin(graph.rows[:, 1], ids)]
     return KnowledgeGraph(graph.entities, graph.relations, rows).to_labels()
-
-
-def _has_entities(graph: KnowledgeGraph, fact: Fact) -> bool:
-    return fact[0] in graph.entity_ids and fact[2] in graph.entity_ids

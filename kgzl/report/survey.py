@@ -50,7 +50,8 @@ def survey(model: Model, dataset: Dataset | None, split: str | None) -> Survey:
         sum(len(graph.pairs(relation)) for relation in relations),
         _calibration(model, dataset, split, relations),
         precision,
-        _explained(model, suggestions),
+        # Only those that are shown, since paths would take long to find for all.
+        model.check(suggestions[:FACTS_SHOWN], explain=True, progress=False),
         model.audit(FACTS_SHOWN, relations, explain=True, progress=False),
     )
 
@@ -69,13 +70,3 @@ def _calibration(
     if dataset is None or split is None or not len(dataset.false_triples(split)):
         return None
     return labelled_calibration(model, dataset, split, MOST_JUDGED)
-
-
-def _explained(model: Model, suggestions: JudgedFacts) -> JudgedFacts:
-    """Returns the first suggestions with their paths, which would take long to find for all."""
-    shown, ids = JudgedFacts(), model.graph.entity_ids
-    shown += suggestions[:FACTS_SHOWN]
-    shown.explanations = [
-        model.explain(ids[row.head], row.relation, [ids[row.tail]], "tail")[0] for row in shown
-    ]
-    return shown

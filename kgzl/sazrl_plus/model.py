@@ -28,7 +28,6 @@ from kgzl.sazrl_plus.network import Network
 from kgzl.sazrl_plus.scorer import LEADERS, SHORTLIST, AskedRelation, Scorer, Shortlist
 from kgzl.sazrl_plus.weights import Weights
 from kgzl.storage import SavedModel
-from kgzl.training import Progress
 
 NO_PATH = "no path was found from it to any of its answers"
 
@@ -77,7 +76,7 @@ class SazrlPlus(StructuralModel):
         if (fitted := fit_to_labels(self, dataset)) is not None:
             self.calibration = fitted
         elif takes_census:
-            counted = self.reviewer.census(self.graph.rows, Progress(False))
+            counted = self.reviewer.census(self.graph.rows)
             self.calibration = fit_to_census(self.graph, *counted)
         # Where train has a triple both ways, the graph has it already, so it stays a fact.
         self.counter_examples = without_facts(dataset.false_triples("train"), dataset.train)

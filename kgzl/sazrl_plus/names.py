@@ -16,7 +16,6 @@ from torch.nn.functional import normalize, pad
 from kgzl.data import KnowledgeGraph
 from kgzl.evaluation import End
 from kgzl.ops.graph_index import NONE, Evidence, RelationProfile
-from kgzl.sazrl_plus import features
 from kgzl.storage import SavedModel
 from kgzl.text import (
     Prompt,
@@ -31,7 +30,6 @@ from kgzl.text.legibility import require_readable
 LONGEST_NAME, LONGEST_WORD, MOST_TOKENS = 400, 20, 48
 PREFIX = "names."  # before the encoder's weights in a saved model
 NAMES_KEPT = 16  # since reading a new one takes a pass of the encoder
-FACTS = features.column(features.RELATION, "facts")
 NAMESPACE = re.compile(r"^(\w+://\S*[/#]|\S*[:#])(?=\S+$)")
 BOUNDARY = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
@@ -123,7 +121,7 @@ class GraphNames:
             self._reader.require_readable([name])
             vectors = self._reader([name])[0].cpu()
         cosines = likeness(vectors, self._seen, relation, "head" if asks_head else "tail")
-        return NameEvidence(self, relation, cosines, float(profile.features[FACTS]))
+        return NameEvidence(self, relation, cosines, profile.num_facts)
 
 
 class NameEvidence:

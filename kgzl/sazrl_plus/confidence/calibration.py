@@ -11,8 +11,9 @@ from kgzl.prediction.judged import Judged
 from kgzl.prediction.ranking import Answerer
 from kgzl.prediction.review import judge_facts
 
-FEWEST_ROWS, LEAST_SHARE, MOST_ROWS = 50, 0.1, 4000  # the first two of true rows, and of false ones
-FEWEST_TRIPLES = 100  # in a census
+FEWEST_ROWS, LEAST_SHARE = 50, 0.1  # true rows and false rows must each reach both
+MOST_ROWS = 4000
+FEWEST_TRIPLES = 100  # in a census, which is a sample of the graph's likely triples
 # The precisions of Gaussian priors on the shift and the stretch: on the shared ones, and on how
 # far each relation's are from those.
 SHARED_PRIORS, CENSUS_PRIORS, LABEL_PRIORS = (0.5, 2.0), (4.0, 8.0), (1.0, 1.0)
@@ -38,9 +39,10 @@ class Calibration:
         is_labelled = self.notice is not None
         weights = np.array(self.by_relation.get(relation, self.shared))
         fitted = log_odds + _terms(log_odds, is_labelled) @ weights
+        if not is_labelled:
+            return fitted
         # Otherwise a relation that happens to have no false rows would fill all of `complete`.
-        ceilings = LABELLED_CEILING + np.logaddexp(0, log_odds)
-        return np.minimum(fitted, ceilings) if is_labelled else fitted
+        return np.minimum(fitted, LABELLED_CEILING + np.logaddexp(0, log_odds))
 
 
 def fit_to_census(graph: KnowledgeGraph, known: Judged, missing: Judged) -> Calibration:
@@ -57,7 +59,8 @@ def fit_to_labels(model: Answerer, dataset: Dataset) -> Calibration | None:
     for split in ("valid", "train"):
         if split not in dataset.splits or not len(dataset.false_triples(split)):
             continue
-        true, false = (_within(model.graph, part) for part in dataset.true_and_false(split))
+        parts = (part.to_labels() for part in dataset.true_and_false(split))
+        true, false = (list(filter(model.graph.has_ends, facts)) for facts in parts)
         both = true + false
         if min(len(true), len(false)) < max(FEWEST_ROWS, LEAST_SHARE * len(both)):
             continue
@@ -72,11 +75,6 @@ def fit_to_labels(model: Answerer, dataset: Dataset) -> Calibration | None:
         relations = [relation for _, relation, _ in facts]
         return _regress(judge_facts(model, facts)[0], relations, rows < len(true), notice)
     return None
-
-
-def _within(graph: KnowledgeGraph, facts: KnowledgeGraph) -> list[tuple[str, str, str]]:
-    ids = graph.entity_ids
-    return [fact for fact in facts.to_labels() if fact[0] in ids and fact[2] in ids]
 
 
 def _terms(log_odds: np.ndarray, is_labelled: bool) -> np.ndarray:

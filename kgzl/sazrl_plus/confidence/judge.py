@@ -15,9 +15,10 @@ from kgzl.sazrl_plus.scorer import AskedRelation
 
 MOST_FACTS_MINED_ANEW = 16
 PAIRS_AT_ONCE, STATES_AT_ONCE = 1024, 2**16
-LITTLE = 0.01  # the most confidence that a triple gets from what is not known of its entities
-FIRST_FACT_FACTOR = 30.0  # on the odds, up to that; chosen with planted errors of several kinds
-EVEN_FURTHER = 0.18  # an anchor that can expect fewer further answers gets no even odds for one
+LITTLE = 0.01  # the most confidence that `_allow_for_ignorance` adds, or leaves to a stranger
+FIRST_FACT_FACTOR = 30.0  # multiplies the odds of a first fact; chosen with planted errors
+# If entities like the anchor have this many more answers on average, one more is capped at 0.5.
+EVEN_FURTHER = 0.18
 
 ANCHORS, ANSWERS = (column(features.RELATION, name) for name in ("anchors", "answers"))
 END_COLUMNS = [
@@ -32,7 +33,7 @@ END_COLUMNS = [
 ]
 
 
-class End(NamedTuple):
+class Reading(NamedTuple):
     """What the search from one end says of P pairs."""
 
     states: Tensor  # [P, D]
@@ -99,7 +100,7 @@ class Judge(NamedTuple):
             answers[rows], odds[rows] = (x.reshape(len(rows), -1) for x in (found.answers, rough))
         return answers, np.where(answers == NONE, -np.inf, self.calibrate(odds))
 
-    def _read(self, asked: AskedRelation, pairs: np.ndarray, hidden: np.ndarray | None) -> End:
+    def _read(self, asked: AskedRelation, pairs: np.ndarray, hidden: np.ndarray | None) -> Reading:
         states, order = [], asked.profile.anchor_first(pairs)[:, 0].argsort()
         penalties, counts = np.zeros(len(pairs)), np.empty((len(pairs), len(END_COLUMNS)))
         for rows in _chunks(order, PAIRS_AT_ONCE):
@@ -115,10 +116,10 @@ class Judge(NamedTuple):
         has_enough = (known > 0) & (expected < 2 * EVEN_FURTHER)
         ceilings = np.where(has_enough, 3 * np.log(expected / EVEN_FURTHER), np.inf)
         flags = degree == 0, times_answer == 0
-        return End(torch.cat(states)[order.argsort()], penalties, *flags, ceilings)
+        return Reading(torch.cat(states)[order.argsort()], penalties, *flags, ceilings)
 
 
-def _below_ceilings(log_odds: np.ndarray, head: End, tail: End) -> np.ndarray:
+def _below_ceilings(log_odds: np.ndarray, head: Reading, tail: Reading) -> np.ndarray:
     """Keeps strong rules from giving an entity a second answer where others have only one.
 
     The network learns little about that case, because graphs have few such triples. The minimum
@@ -127,17 +128,15 @@ def _below_ceilings(log_odds: np.ndarray, head: End, tail: End) -> np.ndarray:
     return -np.logaddexp(-3 * log_odds, -3 * np.minimum(head.ceilings, tail.ceilings)) / 3
 
 
-def _allow_for_ignorance(log_odds: np.ndarray, head: End, tail: End) -> np.ndarray:
+def _allow_for_ignorance(log_odds: np.ndarray, head: Reading, tail: Reading) -> np.ndarray:
     """Corrects the two cases in which hiding a fact hides more than the fact.
 
     Hiding an entity's only fact of a relation also hides that it has the relation at all, so every
     such fact would look wrong. Hiding its only fact leaves a stranger, and since a graph has no
     other strangers, every such fact would look right.
     """
-    odds, firsts = (
-        np.exp(log_odds.clip(-60, 60), dtype=float),
-        head.is_first.astype(int) + tail.is_first,
-    )
+    odds = np.exp(log_odds.clip(-60, 60), dtype=float)
+    firsts = head.is_first.astype(int) + tail.is_first
     lift = odds * (FIRST_FACT_FACTOR**firsts - 1)
     lifted = odds + LITTLE * lift / (lift + LITTLE)
     return np.log(np.where(head.is_stranger | tail.is_stranger, LITTLE * odds / (odds + 1), lifted))

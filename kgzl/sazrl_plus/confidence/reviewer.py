@@ -74,14 +74,13 @@ class GraphReviewer:
             ranks = range(ranks.stop, GROWTH * ranks.stop)
         return found[:wanted]
 
-    def census(self, facts: np.ndarray, progress: Progress) -> tuple[Judged, Judged]:
-        """Returns one random share of the likely facts, and of the likely triples that are none."""
-        share = min(1, CENSUS_FACTS / len(facts))
+    def census(self, facts: np.ndarray) -> tuple[Judged, Judged]:
+        """Returns a sample of the likely facts, and the same share of the likely missing ones."""
+        share, progress = min(1, CENSUS_FACTS / len(facts)), Progress(False)
         search = Search(np.arange(self._index.num_relations), None, None, CENSUS_CONFIDENCE)
         known = search.best(self.judge_together(_sample(facts, share), progress))
-        if (
-            len(known) < FEWEST_LIKELY and share < 1
-        ):  # as in a sparse graph, which is quick to judge
+        # A sparse graph has few likely facts, and is quick to judge.
+        if len(known) < FEWEST_LIKELY and share < 1:
             share = min(1, SPARSE_FACTOR * share)
             known = search.best(self.judge_together(_sample(facts, share), progress))
         return known, self.complete(search, progress, share)
